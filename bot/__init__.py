@@ -1,0 +1,1 @@
+"""A Slack bridge to the Mobilerun assistant. docs/architecture.md is the map."""

@@ -1,0 +1,160 @@
+"""The one place where the parts are wired together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+
+import structlog
+
+from bot import clock, server
+from bot.assistant.client import Assistant
+from bot.background import Background
+from bot.policy import Policy
+from bot.settings import Settings
+from bot.slack import events, intake
+from bot.slack.api import Identity, Slack
+from bot.slack.directory import Directory
+from bot.slack.outbox.lanes import Lanes
+from bot.slack.socket_mode import SocketMode
+from bot.store import lease
+from bot.store.audit import Audit
+from bot.store.database import Database, StoreError
+from bot.store.inbox import Inbox
+from bot.store.location import locate
+from bot.store.records import Records
+from bot.tasks.authority import Authority
+from bot.tasks.exhaustion import Exhaustion
+from bot.tasks.services import Services
+from bot.tasks.workspace import Workspace
+
+HEALTH_WITHIN_S = 3
+
+log = structlog.get_logger()
+
+
+@asynccontextmanager
+async def running(settings: Settings) -> AsyncIterator["App"]:
+    """Serves for as long as the block lasts. Leaving it aborts no turn: the next process resumes them."""
+    policy = Policy.load(settings.policy_file, settings.approvers)
+    async with AsyncExitStack() as stack:
+        slack = Slack(settings.slack_api_url, settings.slack_bot_token.get_secret_value())
+        stack.push_async_callback(slack.close)
+        identity = await slack.identify(
+            settings.slack_app_token.get_secret_value() if settings.slack_app_token else None
+        )
+        location = locate(settings, identity.bot_user)
+        if isinstance(location, Path):
+            await stack.enter_async_context(lease.sole_use_of(location))
+        database = Database(location)
+        stack.push_async_callback(database.close)
+        await database.prepare(identity.team, identity.bot_user)
+        policy.check_against({entry.action for entry in await Audit(database).lasting_approvals()})
+        assistant = Assistant(
+            settings.mobilerun_base_url, settings.mobilerun_api_key.get_secret_value(), settings.mobilerun_agent
+        )
+        stack.push_async_callback(assistant.close)
+        app = App(settings, policy, slack, identity, database, assistant)
+        await app.start(stack)
+        yield app
+
+
+class App:
+    def __init__(
+        self,
+        settings: Settings,
+        policy: Policy,
+        slack: Slack,
+        identity: Identity,
+        database: Database,
+        assistant: Assistant,
+    ) -> None:
+        self._settings, self._policy = settings, policy
+        self._slack, self._identity = slack, identity
+        self._database, self._assistant = database, assistant
+        self._background = Background()
+        self._inbox = Inbox(database, self._background, self._event_stored)
+        self._socket: SocketMode | None = None
+        self._workspace: Workspace | None = None
+        self.port = 0
+
+    async def start(self, stack: AsyncExitStack) -> None:
+        settings = self._settings
+        stack.push_async_callback(self._background.close)
+        secret = None if settings.slack_app_token else settings.slack_signing_secret
+        bolt = intake.bolt_app(self._slack, self._identity, secret.get_secret_value() if secret else None, self._store)
+        routes = server.routes(
+            self._health, lambda: "leader" if self._workspace else "standby", bolt if secret else None
+        )
+        self.port = await stack.enter_async_context(server.listening(routes, settings.listen_on, settings.port, "PORT"))
+        if settings.metrics_port:
+            await stack.enter_async_context(
+                server.listening(server.metrics_routes(), settings.listen_on, settings.metrics_port, "METRICS_PORT")
+            )
+        if settings.slack_app_token:
+            self._socket = SocketMode(bolt, settings.slack_app_token.get_secret_value())
+            self._background.spawn(self._socket.run())
+        self._leading = self._background.spawn(self._lead())
+        stack.push_async_callback(self._drain)
+        log.info("serving", mode="socket" if self._socket else "http", port=self.port, team=self._identity.team)
+
+    async def until_it_fails(self) -> None:
+        """A process that only stored events, and ran none, would look healthy while doing nothing."""
+        await asyncio.shield(self._leading)
+
+    async def _store(self, event: events.Event) -> None:
+        await self._inbox.add(event.identity, event.task, event.model_dump_json())
+
+    def _event_stored(self) -> None:
+        if self._workspace:
+            self._workspace.event_stored()
+
+    async def _health(self) -> dict[str, bool]:
+        store = False
+        with suppress(StoreError, TimeoutError):
+            async with asyncio.timeout(HEALTH_WITHIN_S):
+                await self._database.probe()
+                store = True
+        return {"store": store, "slack": self._slack.token_works and (not self._socket or self._socket.connected)}
+
+    async def _drain(self) -> None:
+        if self._workspace:
+            await self._workspace.drain()
+
+    async def _lead(self) -> None:
+        if isinstance(self._database.location, Path):  # We hold the file's lock already.
+            return await self._run_workspace(self._database.transaction)
+        while True:
+            with suppress(StoreError):
+                async with lease.PostgresLease.acquire(self._database, self._event_stored) as held:
+                    await self._run_workspace(held.transaction, until=held)
+            log.warning("not leading: the database's lock can't be confirmed")
+            await asyncio.sleep(next(clock.backoff(1)))
+
+    async def _run_workspace(self, transaction: lease.Transaction, until: lease.PostgresLease | None = None) -> None:
+        settings, directory = self._settings, Directory(self._slack, self._identity.team)
+        services = Services(
+            settings=settings,
+            policy=self._policy,
+            slack=self._slack,
+            identity=self._identity,
+            directory=directory,
+            lanes=Lanes(streaming=settings.reply_mode == "auto"),
+            authority=Authority(settings, self._policy, directory),
+            assistant=self._assistant,
+            exhaustion=Exhaustion(self._assistant),
+            inbox=self._inbox,
+            records=Records(transaction),
+            audit=Audit(self._database),
+        )
+        self._workspace = Workspace(services)
+        log.info("running the workspace")
+        work = [self._workspace.run(), *([until.until_in_doubt()] if until else [])]
+        try:
+            done, _ = await asyncio.wait(map(services.background.spawn, work), return_when=asyncio.FIRST_COMPLETED)
+            done.pop().result()
+        finally:
+            self._workspace = None
+            if until:
+                until.release()
+            await services.background.close()

@@ -1,0 +1,114 @@
+"""Questions and approvals as Mobilerun raises them. Reading is lenient: an unread card hangs its turn."""
+
+import json
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+Choice = Literal["once", "always", "reject"]
+Answer = list[dict[str, str]]
+"""One question's selections: each has a `label`, a `custom` text, or both."""
+
+CARD_TOOLS = ("question", "hitl-approval")
+_NEVER_ALWAYS = ("devices.reset",)
+
+
+class Option(BaseModel):
+    label: str
+    description: str = ""
+
+
+class Question(BaseModel):
+    text: str
+    header: str = ""
+    options: list[Option] = []
+    multiple: bool = False
+    custom: bool = True
+
+
+class Approval(BaseModel):
+    action: str
+    """Empty if Mobilerun named none. No rule can be matched then, so it can only be rejected."""
+    title: str
+    params: Any = None
+
+    @property
+    def accepts_always(self) -> bool:
+        return self.action not in _NEVER_ALWAYS
+
+
+class Ask(BaseModel):
+    """One card. It holds an approval or questions, and may go by several ids."""
+
+    call_ids: list[str]
+    own_id: str | None = None
+    approval: Approval | None = None
+    questions: list[Question] = []
+    open: bool = True
+
+    @property
+    def reply_id(self) -> str:
+        return self.own_id or self.call_ids[0]
+
+    @property
+    def ids(self) -> set[str]:
+        return {*self.call_ids, self.reply_id}
+
+    def is_same(self, other: "Ask") -> bool:
+        if self.own_id and other.own_id:
+            return self.own_id == other.own_id
+        # History repeats an open question in a synthetic message, and only one of the two may have its id.
+        twins = bool(self.questions) and self.questions == other.questions and self.open and other.open
+        return bool(self.ids & other.ids) or (twins and bool(self.own_id or other.own_id))
+
+    def learn(self, other: "Ask") -> None:
+        """Take in another sighting. What is asked never changes: a person may already have read it."""
+        self.call_ids = list(dict.fromkeys(self.call_ids + other.call_ids))
+        self.own_id = self.own_id or other.own_id
+        self.open = self.open and other.open
+
+
+def read_ask(tool: str, call_id: object, payload: object, *, is_open: bool) -> Ask | None:
+    """None only if it has no id at all, and so could not be answered."""
+    fields = payload if isinstance(payload, dict) else {}
+    own_id = _text(fields.get("questionID" if tool == "question" else "permissionID"))
+    if not (known_as := _text(call_id) or own_id):
+        return None
+    ask = Ask(call_ids=[known_as], own_id=own_id or None, open=is_open)
+    if tool == "question":
+        listed = fields.get("questions")
+        ask.questions = [
+            _question(item) for item in (listed if isinstance(listed, list) and listed else [listed or payload])
+        ]
+    else:
+        action = fields["action"].strip() if isinstance(fields.get("action"), str) else ""
+        params = fields.get("params") if action else payload
+        ask.approval = Approval(action=action, title=_text(fields.get("title")) or action, params=params)
+    return ask
+
+
+def _question(item: object) -> Question:
+    if not isinstance(item, dict):
+        return Question(text=_text(item))
+    listed = item.get("options")
+    options = [_option(option) for option in listed] if isinstance(listed, list) else []
+    options = [option for option in options if option.label.strip()]
+    return Question(
+        text=_text(item.get("question") or item.get("header") or item),
+        header=_text(item.get("header")),
+        options=options,
+        multiple=item.get("multiple") is True,
+        custom=item.get("custom") is not False or not options,
+    )
+
+
+def _option(item: object) -> Option:
+    if isinstance(item, dict) and "label" in item:
+        return Option(label=_text(item["label"]), description=_text(item.get("description")))
+    return Option(label=_text(item))
+
+
+def _text(value: object) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,64 @@
+"""Authenticated calls to Mobilerun, with failures turned into typed errors. Nothing here retries."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import httpx
+
+from bot.assistant import errors
+
+
+class Http:
+    def __init__(self, base_url: str, api_key: str) -> None:
+        self.base_url = httpx.URL(base_url)
+        self.credentials = {"Authorization": f"Bearer {api_key}"}
+        tls = httpx.create_ssl_context()
+        # Two pools, so that hundreds of open streams never delay a decision. Neither holds the key:
+        # they also serve presigned addresses.
+        self._calls = httpx.AsyncClient(verify=tls, timeout=20, limits=httpx.Limits(max_connections=None))
+        self.transfers = httpx.AsyncClient(
+            verify=tls,
+            timeout=httpx.Timeout(60, connect=20),
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
+        )
+
+    async def close(self) -> None:
+        await self._calls.aclose()
+        await self.transfers.aclose()
+
+    async def call(
+        self, method: str, path: str, *, idempotency_key: str | None = None, **request: Any
+    ) -> httpx.Response:
+        headers = self.credentials | ({"Idempotency-Key": idempotency_key} if idempotency_key else {})
+        with typed_errors():
+            response = await self._calls.request(method, self.base_url.join(path), headers=headers, **request)
+            return await checked(response)
+
+    async def open_stream(self, method: str, path: str, **request: Any) -> httpx.Response:
+        headers = self.credentials | {"Accept": "text/event-stream", "Accept-Encoding": "identity"}
+        # No read timeout: a stream is rightly silent for as long as a card is open.
+        timeout = httpx.Timeout(20, read=None)
+        built = self.transfers.build_request(
+            method, self.base_url.join(path), headers=headers, timeout=timeout, **request
+        )
+        with typed_errors():
+            return await checked(await self.transfers.send(built, stream=True))
+
+
+async def checked(response: httpx.Response) -> httpx.Response:
+    if not response.is_success:
+        await response.aread()
+        raise errors.from_response(response)
+    return response
+
+
+@contextmanager
+def typed_errors() -> Iterator[None]:
+    try:
+        yield
+    except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+        raise errors.NotReached from error
+    except (httpx.HTTPError, TimeoutError, ValueError, KeyError, TypeError) as error:
+        # The last three come from a body that is not what the endpoint promises, such as a proxy's page.
+        raise errors.Unavailable from error

@@ -1,0 +1,61 @@
+"""Checks that `setup` and `doctor` share. Each returns what it found, or raises `SetupError` with the fix."""
+
+from collections.abc import Sequence
+
+from bot import ids, manifest
+from bot.assistant import errors
+from bot.assistant.client import Assistant
+from bot.problems import SetupError
+from bot.settings import SOURCES
+from bot.slack.api import Identity, Slack, SlackError
+from bot.slack.directory import Directory
+
+
+def scopes(identity: Identity) -> str:
+    if missing := sorted(manifest.scopes() - identity.scopes):
+        raise SetupError(
+            f"The app lacks {', '.join(missing)}. Add them under OAuth & Permissions, then reinstall the app."
+        )
+    return "all granted"
+
+
+async def approvers(slack: Slack, identity: Identity, named: Sequence[str]) -> str:
+    directory, found = Directory(slack, identity.team), []
+    for slack_id in named:
+        try:
+            if ids.is_group(slack_id):
+                members = await directory.group(slack_id)
+                name = f"a group of {len(members)}" if members else None
+            else:
+                person = await directory.person(slack_id)
+                name = person.name if person.active else None
+        except SlackError as error:
+            raise SetupError(
+                f"Slack can't look up {slack_id} ({error.code}). Check the id; user groups need a paid plan."
+            ) from None
+        if not name:
+            raise SetupError(
+                f"{slack_id} is not an active person, or is an empty group. Get ids from {SOURCES['APPROVERS']}."
+            )
+        found.append(name)
+    return ", ".join(found)
+
+
+async def mobilerun_key(assistant: Assistant) -> str:
+    try:
+        await assistant.sessions()
+    except errors.AssistantError as error:
+        raise SetupError(mobilerun_fix(error)) from None
+    return "accepted"
+
+
+def mobilerun_fix(error: errors.AssistantError) -> str:
+    fixes = {
+        errors.BadKey: f"Mobilerun refused MOBILERUN_API_KEY. Get it from {SOURCES['MOBILERUN_API_KEY']}.",
+        errors.Forbidden: "MOBILERUN_API_KEY may not use the assistant. Make a key that has that scope.",
+        errors.OutOfCredits: "The Mobilerun account is out of credits. Top it up.",
+        errors.ParallelLimit: "Mobilerun is running all the tasks that it can. Try again when one has ended.",
+    }
+    return fixes.get(
+        type(error), f"Mobilerun did not answer as expected ({error}). Check the network and MOBILERUN_BASE_URL."
+    )

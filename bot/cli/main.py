@@ -1,0 +1,93 @@
+"""The command line."""
+
+import sys
+from datetime import datetime
+from typing import Annotated, Literal
+
+import typer
+
+from bot.problems import SetupError
+
+app = typer.Typer(
+    help="Work with the Mobilerun assistant from Slack. Settings come from the environment or .env.",
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+PublicUrl = Annotated[str | None, typer.Option(help="The bot's public address, to use HTTP instead of Socket Mode.")]
+_DATES = ["%Y-%m-%d"]
+
+
+def main() -> None:
+    try:
+        app(prog_name="mobilerun-slack")
+    except SetupError as error:
+        print("Please fix this first:", *(f"- {problem}" for problem in error.problems), sep="\n", file=sys.stderr)
+        sys.exit(2)
+
+
+@app.command()
+def run() -> None:
+    """Run the bot."""
+    from bot.cli import run
+
+    run.run()
+
+
+@app.command()
+def demo(port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 0) -> None:
+    """Try the bot in a browser, with no account."""
+    from bot.cli import demo
+
+    demo.demo(port)
+
+
+@app.command()
+def setup(url: PublicUrl = None) -> None:
+    """Create the Slack app and write .env, step by step."""
+    from bot.cli import setup
+
+    setup.setup(_public(url))
+
+
+@app.command()
+def manifest(url: PublicUrl = None) -> None:
+    """Print the Slack app's manifest."""
+    from bot import manifest
+
+    print(manifest.as_yaml(_public(url)), end="")
+
+
+@app.command()
+def doctor(
+    live: Annotated[bool, typer.Option("--live", help="Also run one harmless turn, which uses credits.")] = False,
+) -> None:
+    """Check the settings, both services and the store."""
+    from bot.cli import doctor
+
+    raise typer.Exit(0 if doctor.doctor(live=live) else 1)
+
+
+@app.command()
+def audit(
+    since: Annotated[
+        datetime | None, typer.Option(formats=_DATES, metavar="YYYY-MM-DD", help="First day, in UTC.")
+    ] = None,
+    until: Annotated[
+        datetime | None, typer.Option(formats=_DATES, metavar="YYYY-MM-DD", help="Last day, in UTC.")
+    ] = None,
+    person: Annotated[str | None, typer.Option(help="A Slack user id: what they did, or asked for.")] = None,
+    action: Annotated[str | None, typer.Option(help="An action, or a pattern such as 'payments.*'.")] = None,
+    format: Literal["table", "jsonl", "csv"] = "table",
+) -> None:
+    """Print who asked, what was shown, and who decided."""
+    from bot.cli import audit
+
+    audit.audit(since, until, person, action, format)
+
+
+def _public(url: str | None) -> str | None:
+    if url and not url.startswith("https://"):
+        raise SetupError("--url must start with https://, because Slack sends events nowhere else.")
+    return url

@@ -1,0 +1,1 @@
+"""The page and the script behind `mobilerun-slack demo`."""

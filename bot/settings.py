@@ -1,0 +1,160 @@
+"""Every setting, read from the environment or `.env`. docs/settings.md describes them."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from bot import ids
+from bot.problems import SetupError
+
+ENV_FILE = Path(".env")
+PADDING = " \t\r\n\xa0\u200b\"'“”‘’"
+SOURCES = {
+    "SLACK_BOT_TOKEN": "api.slack.com/apps > your app > OAuth & Permissions > Bot User OAuth Token",
+    "SLACK_APP_TOKEN": "api.slack.com/apps > your app > Basic Information > App-Level Tokens, "
+    "with the scope connections:write",
+    "SLACK_SIGNING_SECRET": "api.slack.com/apps > your app > Basic Information > Signing Secret",
+    "MOBILERUN_API_KEY": "the API keys page of your Mobilerun dashboard",
+    "APPROVERS": "each approver's Slack profile > ⋮ > Copy member ID",
+}
+_PREFIXES = {"SLACK_BOT_TOKEN": "xoxb-", "SLACK_APP_TOKEN": "xapp-", "MOBILERUN_API_KEY": "dr_sk_"}
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_DURATION = re.compile(r"(\d+)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)\b")
+
+Ids = Annotated[tuple[str, ...], NoDecode]
+
+
+def check_secret(name: str, value: str) -> None:
+    """Raise ValueError, without quoting the value, unless it has the form of that secret."""
+    for other, prefix in _PREFIXES.items():
+        if other != name and value.startswith(prefix):
+            raise ValueError(f"holds the value that belongs in {other}")
+    if not value.startswith(_PREFIXES.get(name, "")):
+        raise ValueError(f"should start with {_PREFIXES[name]}")
+    if not re.fullmatch(r"[\w.+/=-]{10,}", value, re.ASCII):
+        raise ValueError("is cut short, or holds a space or another stray character")
+
+
+class Addresses(BaseSettings):
+    """Where the store and the services are. `audit` and `setup` need this much, and no token."""
+
+    model_config = SettingsConfigDict(
+        env_file=ENV_FILE, env_file_encoding="utf-8-sig", env_ignore_empty=True, extra="ignore"
+    )
+
+    database_url: SecretStr | None = None
+    dyno: str | None = None
+    slack_api_url: str = "https://slack.com/api/"
+    mobilerun_base_url: str = "https://api.mobilerun.ai/v1/"
+
+    @classmethod
+    def load(cls) -> Self:
+        try:
+            return cls()
+        except UnicodeError:
+            raise SetupError(f"{ENV_FILE} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
+        except OSError as error:
+            raise SetupError(f"{ENV_FILE} can't be read: {error.strerror}.") from None
+        except ValidationError as invalid:
+            raise SetupError(*map(_describe, invalid.errors())) from None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _trim(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Hosts' dashboards and word processors leave quotes and spaces around pasted values."""
+        trimmed = {key: raw.strip(PADDING) if isinstance(raw, str) else raw for key, raw in values.items()}
+        return {key: value for key, value in trimmed.items() if value != ""}
+
+    @field_validator("database_url")
+    @classmethod
+    def _known_database(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not re.match(r"sqlite:///.|postgres(ql)?://", url.get_secret_value()):
+            raise ValueError("should be sqlite:///path/to/file or postgresql://user:password@host/database")
+        if url and ":memory:" in url.get_secret_value():
+            raise ValueError("names a store in memory, which would lose open approvals at each restart")
+        return url
+
+    @field_validator("slack_api_url", "mobilerun_base_url")
+    @classmethod
+    def _base_address(cls, url: str) -> str:
+        if urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
+            raise ValueError("should be an address that starts with https://")
+        return url.rstrip("/") + "/"
+
+
+class Settings(Addresses):
+    slack_bot_token: SecretStr
+    slack_signing_secret: SecretStr | None = None
+    slack_app_token: SecretStr | None = None
+    mobilerun_api_key: SecretStr
+    approvers: Ids
+    allowed_users: Ids = ()
+    allowed_channels: Ids = ()
+    policy_file: Path | None = None
+    remind_after: Annotated[tuple[int, ...], NoDecode] = (600, 3600, 86400)
+    reply_mode: Literal["auto", "edits"] = "auto"
+    mobilerun_agent: str | None = None
+    host: str | None = None
+    port: int = Field(default=3000, ge=0, le=65535)
+    metrics_port: int | None = Field(default=None, ge=1, le=65535)
+
+    @property
+    def listen_on(self) -> str:
+        """In Socket Mode nothing outside the machine needs to reach the bot."""
+        return self.host or ("127.0.0.1" if self.slack_app_token else "0.0.0.0")
+
+    @field_validator("slack_bot_token", "slack_signing_secret", "slack_app_token", "mobilerun_api_key")
+    @classmethod
+    def _well_formed(cls, secret: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        name = str(info.field_name).upper()
+        if secret:
+            check_secret(name, secret.get_secret_value())
+        elif name == "SLACK_APP_TOKEN" and info.data.get("slack_signing_secret", "invalid") is None:
+            raise ValueError("is not set (for HTTP instead of Socket Mode, set SLACK_SIGNING_SECRET)")
+        return secret
+
+    @field_validator("approvers", mode="before")
+    @classmethod
+    def _approvers(cls, pasted: object) -> tuple[str, ...]:
+        if approvers := ids.people(pasted):
+            return approvers
+        raise ValueError("names nobody")
+
+    @field_validator("allowed_users", "allowed_channels", mode="before")
+    @classmethod
+    def _allowed(cls, pasted: object, info: ValidationInfo) -> tuple[str, ...]:
+        users = info.field_name == "allowed_users"
+        allowed = ids.people(pasted, also=[ids.EVERY_MEMBER]) if users else ids.channels(pasted)
+        if pasted and not allowed:
+            raise ValueError("names nothing; remove it to set no limit")
+        return allowed
+
+    @field_validator("remind_after", mode="before")
+    @classmethod
+    def _intervals(cls, pasted: object) -> object:
+        if not isinstance(pasted, str):
+            return pasted
+        seconds = [int(count) * _UNIT_SECONDS[unit[0]] for count, unit in _DURATION.findall(pasted.lower())]
+        if not seconds or 0 in seconds or _DURATION.sub("", pasted.lower()).strip(" ,;"):
+            raise ValueError("should be a list of intervals, such as 10m, 1h, 1d")
+        return seconds
+
+    @field_validator("reply_mode", mode="before")
+    @classmethod
+    def _any_case(cls, mode: str) -> str:
+        return mode.lower()
+
+
+def _describe(error: Any) -> str:
+    name = str(error["loc"][0]).upper()
+    if error["type"] == "missing":
+        problem = f"{name} is not set."
+    elif error["type"] == "value_error":
+        problem = f"{name} {error['ctx']['error']}."
+    else:
+        problem = f"{name}: {error['msg']}."
+    return f"{problem} Get it from {SOURCES[name]}." if name in SOURCES else problem

@@ -1,0 +1,81 @@
+"""Who people are, and who is in a user group."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from cachetools import TTLCache
+
+from bot import clock
+from bot.slack.api import Refused, Slack
+from bot.slack.budget import Priority
+
+RIGHTS_FRESH_S = 50
+NAMES_WITHIN_S = 1
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Person:
+    name: str
+    full_member: bool
+    active: bool
+
+
+class _Lookups(Generic[T]):
+    """Answers that expire, with one call shared by all who ask meanwhile. Failures are not kept."""
+
+    def __init__(self, fetch: Callable[[str], Awaitable[T]], keep_s: float) -> None:
+        self._fetch = fetch
+        self._answers: TTLCache[str, asyncio.Future[T]] = TTLCache(10_000, keep_s, clock.monotonic)
+
+    async def __call__(self, key: str) -> T:
+        answer = self._answers.get(key)
+        if answer is None or (answer.done() and (answer.cancelled() or answer.exception())):
+            answer = self._answers[key] = asyncio.ensure_future(self._fetch(key))
+            answer.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return await asyncio.shield(answer)
+
+
+class Directory:
+    def __init__(self, slack: Slack, team: str) -> None:
+        self._slack = slack
+        self._team = team
+        self.person = _Lookups(lambda user: self._person(user, Priority.PROMPT), RIGHTS_FRESH_S)
+        self.decider = _Lookups(lambda user: self._person(user, Priority.URGENT), RIGHTS_FRESH_S)
+        """Like `person`, but for a tap, which must not queue behind a rush of new requests."""
+        self.group = _Lookups(self._group, RIGHTS_FRESH_S)
+        self.direct_channel = _Lookups(self._direct_channel, float("inf"))
+        self._names: TTLCache[str, str] = TTLCache(10_000, 86400, clock.monotonic)
+
+    async def names(self, users: Iterable[str], within_s: float = NAMES_WITHIN_S) -> dict[str, str]:
+        """Whatever names can be had in time. A name is never worth holding up a task."""
+        wanted = list(dict.fromkeys(users))
+        if lookups := [asyncio.ensure_future(self.person(user)) for user in wanted if user not in self._names]:
+            await asyncio.wait(lookups, timeout=within_s)
+            for lookup in lookups:
+                lookup.cancel()
+            await asyncio.gather(*lookups, return_exceptions=True)
+        return {user: self._names.get(user, user) for user in wanted}
+
+    async def _person(self, user_id: str, priority: Priority) -> Person:
+        try:
+            user = (await self._slack.call("users.info", priority, user=user_id))["user"]
+        except Refused as refusal:
+            if refusal.code not in ("user_not_found", "user_not_visible"):
+                raise
+            return Person(user_id, full_member=False, active=False)
+        # On Enterprise Grid the team id may be the organisation's, with the workspaces listed apart.
+        ours = self._team in (user.get("team_id"), *((user.get("enterprise_user") or {}).get("teams") or ()))
+        outsider = any(user.get(flag) for flag in ("is_restricted", "is_ultra_restricted", "is_stranger"))
+        active = not user.get("deleted") and not user.get("is_bot")
+        name = (user.get("profile") or {}).get("display_name") or user.get("real_name") or user.get("name") or user_id
+        self._names[user_id] = " ".join(name.split())
+        return Person(self._names[user_id], ours and active and not outsider, active)
+
+    async def _group(self, group: str) -> frozenset[str]:
+        return frozenset((await self._slack.call("usergroups.users.list", Priority.URGENT, usergroup=group))["users"])
+
+    async def _direct_channel(self, user: str) -> str:
+        return str((await self._slack.call("conversations.open", Priority.URGENT, users=user))["channel"]["id"])

@@ -1,0 +1,1 @@
+"""Moves Slack toward what it should show. Only a message's newest state is ever sent."""

@@ -1,0 +1,259 @@
+"""Keeps one message of a reply current. The two lanes differ only in the call that writes."""
+
+import re
+from collections.abc import Callable
+
+from bot import clock, metrics
+from bot.slack import blocks, limits, markdown, reading
+from bot.slack.api import NO_UNFURLS, Json, RateLimited, Refused
+from bot.slack.budget import Priority
+from bot.slack.outbox.message import UNACCEPTABLE, MessageWriter
+from bot.slack.outbox.wanted import Placed, Prose, Wanted
+from bot.slack.outbox.writer import Destination, Steps
+from bot.slack.scheduler import POST
+
+START, APPEND, STOP, EDIT = "chat.startStream", "chat.appendStream", "chat.stopStream", "chat.update"
+OTHER_LANE_AFTER_S = 0.15
+TAIL_AFTER_S = 0.6
+CHANGE_LANE_AFTER_S = 4
+CONGESTED_AFTER_S = 1.5
+ROTATE_AFTER_S = limits.STREAM_LIFE_S - 45
+
+
+class ProseWriter(MessageWriter):
+    def __init__(self, destination: Destination, on_progress: Callable[[], None], key: str) -> None:
+        super().__init__(destination, on_progress, key)
+        self.followed = False
+        """Whether a later message is on its way, so that the rest of this one can no longer move below it."""
+        self._shown: Prose | None = None
+        """None if unknown, as after a restart. An edit is right whatever is showing; an append is not."""
+        self._prefers_stream: bool | None = None
+        self._as_plain_text = False
+        self._sealed_at = self._writing_since = self.stale_since
+        self._rotate_at: float | None = None
+
+    @property
+    def prose(self) -> Prose | None:
+        return self.wanted.content if self.wanted and isinstance(self.wanted.content, Prose) else None
+
+    @property
+    def up_to_date(self) -> bool:
+        prose, shown = self.prose, self._shown
+        if self.placed and self.placed.streaming_since is not None and (not prose or prose.sealed):
+            return False
+        return not prose or bool(shown and (shown.source, shown.footer) == (prose.source, prose.footer))
+
+    def want(self, wanted: Wanted | None) -> None:
+        before, caught_up = self.prose, self.posted and self.up_to_date
+        self.wanted = wanted
+        prose = self.prose
+        if not prose or prose.sealed:
+            self.to.lanes.finished(id(self))
+        elif not before or prose.end != before.end:
+            if self._prefers_stream is None:
+                self._prefers_stream = self._may_stream and self.to.lanes.prefers_stream(id(self), self.to.channel)
+            self.to.lanes.grew(id(self), streams=self._streaming if self.posted else self._prefers_stream)
+        if caught_up:
+            self.stale_since = clock.monotonic()
+        if prose and prose.sealed and not (before and before.sealed):
+            self._sealed_at = clock.monotonic()
+
+    def deleted(self) -> None:
+        # Whoever deleted it wanted that text gone, so only what follows is posted.
+        self.given_up = True
+        if self._shown and self.prose and self.prose.last:
+            self.to.owner.split_reply(self.key, self._shown.end)
+        elif self.prose and not self.prose.sealed:
+            self.given_up = False
+        super().deleted()
+
+    def posting_steps(self, placed: Placed, not_before: float) -> Steps:
+        assert self.prose
+        if self.prose.sealed or not self._may_stream:
+            return {self.claim(POST, self.priority, not_before): self.post}
+        otherwise = max(not_before, self.stale_since) + OTHER_LANE_AFTER_S
+        post_from, start_from = (otherwise, not_before) if self._prefers_stream else (not_before, otherwise + 0.2)
+        return {
+            self.claim(POST, self.priority, post_from): self.post,
+            self.claim(START, self.priority, start_from): self._start,
+        }
+
+    def editing_steps(self, posted: Placed) -> Steps:
+        prose, unseen = self.prose, self._unseen
+        sealed = prose is None or prose.sealed
+        priority = Priority.LIVE if not sealed else self.priority
+        steps: Steps = {}
+        if posted.streaming_since is None:
+            if not self.up_to_date:
+                only_the_footer = unseen == ""
+                steps[self.claim(EDIT, Priority.COSMETIC if only_the_footer else priority)] = self.edit
+        elif sealed or unseen is None:
+            steps[self.claim(STOP, self.priority)] = self._stop
+            if unseen:
+                steps[self.claim(APPEND, priority, self._sealed_at + OTHER_LANE_AFTER_S)] = self._append
+        else:
+            if self._rotate_at is None:
+                self._rotate_at = clock.monotonic() + posted.streaming_since + ROTATE_AFTER_S - clock.now()
+            steps[self.claim(STOP, Priority.PROMPT, self._rotate_at)] = self._rotate
+            if unseen:
+                steps[self.claim(APPEND, priority)] = self._append
+        if unseen and prose and prose.last and not self.followed:
+            if sealed:
+                steps[self.claim(POST, priority, self._sealed_at + TAIL_AFTER_S, spends=False)] = self._split
+            elif not self._streaming and self._may_stream and self.to.lanes.prefers_stream(id(self), posted.channel):
+                steps[self.claim(START, priority, self.stale_since + CHANGE_LANE_AFTER_S, spends=False)] = self._split
+        return steps
+
+    async def post(self) -> None:
+        prose = self._next()
+        if await self.create(POST, **self._as_blocks(prose), **NO_UNFURLS):
+            self._accepted(prose)
+
+    async def edit(self) -> None:
+        prose, before, self._shown = self._next(), self._shown, None
+        try:
+            if await self.change(EDIT, **self._as_blocks(prose)):
+                self._accepted(prose)
+        except RateLimited:
+            self._shown = before
+            raise
+
+    def refused(self, method: str, refusal: Refused) -> None:
+        placed = self.placed
+        assert placed
+        if method == START:
+            self.to.lanes.refused(placed.channel, (self.prose and self.prose.reader) or "")
+        elif refusal.code == "streaming_state_conflict":
+            placed.streaming_since = clock.now()
+        elif refusal.code in ("message_not_in_streaming_state", "stopped_by_user"):
+            placed.streaming_since = None
+        elif refusal.code == "message_not_found":
+            self.deleted()
+        elif method == APPEND or (method == STOP and self._unseen):
+            self._shown = None  # So the stream is stopped bare, and edits take over.
+        elif refusal.code in UNACCEPTABLE and not self._as_plain_text:
+            self._as_plain_text = True
+        else:
+            super().refused(method, refusal)
+
+    def recognises(self, message: Json, placed: Placed) -> bool:
+        # A stream cannot be tagged. But replies are posted one at a time, and all else that we post is.
+        untagged = "metadata" not in message and not message.get("files")
+        return (untagged and float(message["ts"]) > float(placed.after_ts)) or super().recognises(message, placed)
+
+    def found(self, message: Json, placed: Placed) -> None:
+        placed.streaming_since = None if "metadata" in message else clock.now()
+        super().found(message, placed)
+
+    async def shown_up_to(self, start: int) -> int:
+        """Ask Slack how much of the turn's text this message, which begins at `start`, has reached."""
+        placed = self.placed
+        assert placed
+        after = reading.just_before(placed.ts) if placed.ts else placed.after_ts
+        async for message in reading.messages_after(self.to.slack, placed.channel, self.to.root, after):
+            if message["ts"] == placed.ts or (
+                not placed.ts and message.get("user") == self.to.identity.bot_user and self.recognises(message, placed)
+            ):
+                noted = ((message.get("metadata") or {}).get("event_payload") or {}).get("end")
+                # A stream has no note. Slack may have rewritten its markup, so count only what cannot have grown.
+                return int(noted or start + len(re.sub(r"<[^>]*>|&\w+;|:[\w+-]+:|\u2060", "", message.get("text", ""))))
+        return start
+
+    @property
+    def _streaming(self) -> bool:
+        return bool(self.placed and self.placed.streaming_since is not None)
+
+    @property
+    def _may_stream(self) -> bool:
+        return self.to.lanes.may_stream(self.to.channel, self.prose.reader if self.prose else None)
+
+    @property
+    def _unseen(self) -> str | None:
+        """The text to add. None if what is showing is unknown, or is not a start of what is wanted."""
+        if self.prose and self._shown and self.prose.source.startswith(self._shown.source):
+            return self.prose.source[len(self._shown.source) :]
+        return None
+
+    def _next(self) -> Prose:
+        """What to write now. When budget is short the rest may become a new message, so stop at a word's end."""
+        prose = self.prose
+        assert prose
+        self._writing_since = clock.monotonic()
+        if not prose.sealed and self._writing_since - self.stale_since > CONGESTED_AFTER_S:
+            words = re.sub(r"\s+\S{1,40}\Z", "", prose.source)
+            words = words[: markdown.settled_length(words)].rstrip()
+            if len(words) > len(self._shown.source if self._shown else ""):
+                return Prose(words, prose.end - len(prose.source) + len(words), sealed=False, last=prose.last)
+        return prose
+
+    def _accepted(self, prose: Prose) -> None:
+        metrics.text_lag.observe(clock.monotonic() - self.stale_since)
+        self._shown, self.stale_since = prose, self._writing_since
+
+    def _as_blocks(self, prose: Prose) -> Json:
+        text = markdown.defuse(prose.source + markdown.closing(prose.source))
+        body = list(blocks.text_sections(prose.source)) if self._as_plain_text else [{"type": "markdown", "text": text}]
+        notification = blocks.escape(blocks.clip(" ".join(prose.source[:300].split()), 200))
+        return {"text": notification, "blocks": body + prose.footer, "metadata": self.metadata(end=prose.end)}
+
+    def _addition(self, prose: Prose) -> str | None:
+        """None if text that is already showing has turned out to begin a mention, which must not be completed."""
+        shown, wanted = (markdown.defuse(self._shown.source if self._shown else ""), markdown.defuse(prose.source))
+        return wanted[len(shown) :] if wanted.startswith(shown) else None
+
+    async def _start(self) -> None:
+        prose, placed = self._next(), self.placed
+        assert placed and self.prose
+        recipient = {"recipient_user_id": self.prose.reader, "recipient_team_id": self.to.identity.team}
+        if await self.create(START, chunks=_chunks(markdown.defuse(prose.source)), **recipient):
+            placed.streaming_since = clock.now()
+            self._accepted(prose)
+
+    async def _append(self) -> None:
+        prose = self._next()
+        if addition := self._addition(prose):
+            await self._extend(
+                APPEND, Prose(prose.source, prose.end, prose.sealed, prose.last), chunks=_chunks(addition)
+            )
+        else:
+            self._shown = None
+
+    async def _stop(self) -> None:
+        placed = self.placed
+        assert placed
+        prose = self._next() if self._unseen is not None else None
+        addition = self._addition(prose) if prose else None
+        if prose and addition is not None:
+            ending = _chunks(addition + markdown.closing(prose.source))
+            stopped = await self._extend(STOP, prose, chunks=ending, blocks=prose.footer or None)
+        else:
+            self._shown = None
+            stopped = await self.change(STOP)
+        if stopped:
+            placed.streaming_since = None
+            self.to.owner.changed()
+
+    async def _extend(self, method: str, prose: Prose, **arguments: object) -> bool:
+        """Add to the stream. An addition that may have arrived is never repeated."""
+        try:
+            if accepted := await self.change(method, **arguments):
+                self._accepted(prose)
+        except RateLimited:
+            raise
+        except Exception:
+            self._shown = None
+            raise
+        return accepted
+
+    async def _rotate(self) -> None:
+        """Close the stream before Slack does. What follows opens a new one."""
+        await self._stop()
+        await self._split()
+
+    async def _split(self) -> None:
+        if self._shown and self.prose and self.prose.last and not self.followed:
+            self.to.owner.split_reply(self.key, self._shown.end)
+
+
+def _chunks(text: str) -> list[Json] | None:
+    return [{"type": "markdown_text", "text": text}] if text else None

@@ -1,0 +1,48 @@
+"""Keeps exactly one reaction of ours on a thread's root."""
+
+from collections.abc import Callable
+
+from bot import clock
+from bot.slack.api import Refused
+from bot.slack.budget import Priority
+from bot.slack.outbox.writer import Destination, Steps, Writer
+from bot.slack.scheduler import Claim
+
+
+class ReactionWriter(Writer):
+    def __init__(self, destination: Destination, on_progress: Callable[[], None]) -> None:
+        super().__init__(destination, on_progress)
+        self._wanted = destination.placements.reaction
+        self._stale_since = clock.monotonic()
+
+    def want(self, reaction: str | None) -> None:
+        if self.idle:
+            self._stale_since = clock.monotonic()
+        self._wanted = reaction
+        self.reconsider()
+
+    def steps(self) -> Steps:
+        placements = self.to.placements
+        if placements.reaction not in (None, self._wanted):
+            return {Claim("reactions.remove", "", Priority.COSMETIC, self._stale_since): self._remove}
+        if self._wanted and not (placements.reaction and placements.reaction_confirmed):
+            return {Claim("reactions.add", "", Priority.COSMETIC, self._stale_since): self._add}
+        return {}
+
+    async def _add(self) -> None:
+        await self._write("reactions.add", self._wanted)
+        self.to.placements.reaction_confirmed = True
+        self.to.owner.changed()
+
+    async def _remove(self) -> None:
+        await self._write("reactions.remove", self.to.placements.reaction)
+        self.to.placements.reaction = None
+        self.to.owner.changed()
+
+    async def _write(self, method: str, name: str | None) -> None:
+        self.to.placements.reaction, self.to.placements.reaction_confirmed = name, False
+        await self.to.owner.save()
+        try:
+            await self.to.slack.send(method, channel=self.to.channel, timestamp=self.to.root, name=name)
+        except Refused:
+            return  # Already so, or the root is gone. Either way there is nothing more to do.

@@ -1,0 +1,72 @@
+"""What should be in Slack, and the stored note of what is."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from pydantic import BaseModel
+
+from bot.slack.blocks import Block
+from bot.slack.budget import Priority
+
+
+@dataclass(frozen=True)
+class Content:
+    text: str
+    """The notification line."""
+    blocks: list[Block]
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps([self.text, self.blocks]).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Prose:
+    """One message's worth of a reply."""
+
+    source: str
+    end: int
+    """Where `source` ends in the turn's text."""
+    sealed: bool
+    last: bool
+    """Whether the rest of it could go into a new message without upsetting the order."""
+    reader: str | None = None
+    footer: list[Block] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    key: str
+    content: Content | Prose | None
+    """None leaves the message as it is."""
+    priority: Priority = Priority.PROMPT
+    edit_priority: Priority | None = None
+    to: str | None = None
+    """Whose direct messages it goes to, instead of the thread."""
+    ordered: bool = True
+    """Posted only after the ordered messages that are listed before it."""
+    transient: bool = False
+    """Deleted once it is no longer wanted."""
+    post: bool = True
+    """False edits the message if it exists, but never creates it."""
+
+
+class Placed(BaseModel):
+    """Stored before the post is made. Without `ts`, only Slack knows whether it arrived."""
+
+    channel: str
+    in_thread: bool
+    after_ts: str
+    transient: bool
+    ts: str | None = None
+    digest: str | None = None
+    streaming_since: float | None = None
+
+
+class Placements(BaseModel):
+    messages: dict[str, Placed] = {}
+    newest_ts: str | None = None
+    reaction: str | None = None
+    reaction_confirmed: bool = True

@@ -1,0 +1,109 @@
+"""The loop that every write to a thread shares: say what would help, wait for budget, do it, look again."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import structlog
+
+from bot import clock
+from bot.background import Background
+from bot.slack.api import Identity, RateLimited, Slack, SlackError
+from bot.slack.directory import Directory
+from bot.slack.outbox.lanes import Lanes
+from bot.slack.outbox.wanted import Placements
+from bot.slack.scheduler import Claim, Ticket
+
+Step = Callable[[], Awaitable[None]]
+Steps = dict[Claim | None, Step]
+"""Alternatives: the one whose claim is granted first is taken. None needs no grant."""
+
+log = structlog.get_logger()
+
+
+class Owner(Protocol):
+    async def save(self) -> None:
+        """Store the placements."""
+
+    def changed(self) -> None:
+        """The placements have changed."""
+
+    def written(self) -> None:
+        """A write has ended, so a message may have settled."""
+
+    def split_reply(self, key: str, offset: int) -> None:
+        """End this message of a reply at `offset`, and show the rest in a new one."""
+
+    def unreachable(self, reason: str) -> None:
+        """Nothing can be posted in this thread."""
+
+
+@dataclass(frozen=True)
+class Destination:
+    slack: Slack
+    identity: Identity
+    directory: Directory
+    lanes: Lanes
+    background: Background
+    owner: Owner
+    placements: Placements
+    channel: str
+    root: str | None
+
+
+class Writer(ABC):
+    def __init__(self, destination: Destination, on_progress: Callable[[], None]) -> None:
+        self.to = destination
+        self._on_progress = on_progress
+        self._running = False
+        self._ticket: Ticket | None = None
+        self._claims: list[Claim | None] = []
+
+    @abstractmethod
+    def steps(self) -> Steps: ...
+
+    @property
+    def idle(self) -> bool:
+        return not self._running
+
+    def reconsider(self) -> None:
+        if not self._running:
+            if self.steps():
+                self._running = True
+                self.to.background.spawn(self._run())
+        elif self._ticket and not self._ticket.done() and list(self.steps()) != self._claims:
+            self._ticket.set_result(None)
+
+    async def _run(self) -> None:
+        pauses = clock.backoff(1, 60)
+        while steps := self.steps():
+            try:
+                if step := steps.get(None) or await self._granted(steps):
+                    await step()
+                    self._on_progress()
+            except RateLimited:
+                continue
+            except Exception as error:
+                log.warning(
+                    "a write to Slack failed", code=error.code if isinstance(error, SlackError) else None, exc_info=True
+                )
+                await asyncio.sleep(next(pauses))
+        self._running = False
+        self._on_progress()
+
+    async def _granted(self, steps: Steps) -> Step | None:
+        self._claims = list(steps)
+        self._ticket = self.to.slack.scheduler.ask(claim for claim in steps if claim)
+        try:
+            granted = await self._ticket
+        finally:
+            self._ticket = None
+        if granted is None:
+            return None
+        # What is wanted may have changed in the moment since the grant.
+        kind = (granted.method, granted.spends)
+        return next(
+            (step for claim, step in self.steps().items() if claim and (claim.method, claim.spends) == kind), None
+        )

@@ -1,0 +1,34 @@
+"""Reading messages back from Slack."""
+
+from collections.abc import AsyncIterator
+
+from bot.slack.api import Json, Slack
+from bot.slack.budget import Priority
+
+PAGE_SIZE = 999
+
+
+async def messages_after(
+    slack: Slack, channel: str, root: str | None, after_ts: str | None, priority: Priority = Priority.PROMPT
+) -> AsyncIterator[Json]:
+    """A thread's messages, or the channel's own if there is no root. Slack may add the root to any page."""
+    method, cursor = "conversations.replies" if root else "conversations.history", None
+    while True:
+        page = await slack.call(
+            method,
+            priority,
+            channel=channel,
+            ts=root,
+            oldest=after_ts,
+            limit=PAGE_SIZE,
+            cursor=cursor,
+            include_all_metadata=True,
+        )
+        for message in page["messages"]:
+            yield message
+        if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
+            return
+
+
+def just_before(ts: str) -> str:
+    return f"{float(ts) - 1:.6f}"

@@ -1,0 +1,103 @@
+"""Hands out Slack's budgets, most urgent first. Every call to the Web API passes through here."""
+
+import asyncio
+from bisect import insort
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from bot import clock, metrics
+from bot.slack.budget import Bucket, Priority, Window
+
+POST = "chat.postMessage"
+COSMETIC_PATIENCE_S = 30
+
+
+@dataclass(frozen=True)
+class Claim:
+    method: str
+    channel: str
+    priority: Priority
+    since: float
+    not_before: float = 0
+    spends: bool = True
+    """False only asks when there is room."""
+
+    @property
+    def rank(self) -> tuple[int, float]:
+        """Stalest first within a priority. Cosmetics that have waited long count as text, so they never starve."""
+        if self.priority is Priority.COSMETIC:
+            return Priority.LIVE, self.since + COSMETIC_PATIENCE_S
+        return self.priority, self.since
+
+
+Ticket = asyncio.Future[Claim | None]
+
+
+class Scheduler:
+    def __init__(self) -> None:
+        self._queues: dict[tuple[str, str], _Queue] = {}
+        self._spent_until: float | None = None
+
+    def assume_spent(self) -> None:
+        """For a process that takes over running turns: it cannot know what was spent before it."""
+        self._spent_until = clock.monotonic()
+        self._queues = {key: queue for key, queue in self._queues.items() if queue.waiting}
+
+    def ask(self, claims: Iterable[Claim]) -> Ticket:
+        """Resolves to the first of the claims that fits its budget. Cancel or resolve it to withdraw."""
+        ticket: Ticket = asyncio.get_running_loop().create_future()
+        for claim in claims:
+            self._queue(claim.method, claim.channel).add(claim, ticket)
+        return ticket
+
+    def refused(self, method: str, channel: str, retry_after_s: float) -> None:
+        self._queue(method, channel).budget.refused(clock.monotonic(), retry_after_s)
+
+    def _queue(self, method: str, channel: str) -> "_Queue":
+        key = (method, channel if method == POST else "")
+        if key not in self._queues:
+            if method == POST:
+                self._queues[key] = _Queue(Bucket(self._spent_until))
+            else:
+                window, loop = Window(method, self._spent_until), asyncio.get_running_loop()
+                metrics.budget_used.labels(method).set_function(lambda: window.used(loop.time()))
+                self._queues[key] = _Queue(window)
+        return self._queues[key]
+
+
+class _Queue:
+    def __init__(self, budget: Window | Bucket) -> None:
+        self.budget = budget
+        self.waiting: list[tuple[Claim, Ticket]] = []
+        self._timer: asyncio.Handle | None = None
+
+    def add(self, claim: Claim, ticket: Ticket) -> None:
+        insort(self.waiting, (claim, ticket), key=lambda entry: entry[0].rank)
+        self._serve_in(0)
+
+    def _serve_in(self, delay_s: float) -> None:
+        if self._timer:
+            self._timer.cancel()
+        loop = asyncio.get_running_loop()
+        self._timer = loop.call_later(delay_s, self._serve) if delay_s else loop.call_soon(self._serve)
+
+    def _serve(self) -> None:
+        now = clock.monotonic()
+        wake_at = []
+        self.waiting = [entry for entry in self.waiting if not entry[1].done()]
+        for claim, ticket in self.waiting:
+            if ticket.done():
+                continue
+            if claim.not_before > now:
+                wake_at.append(claim.not_before)
+            elif (ready_at := self.budget.ready_at(claim.priority, now)) > now:
+                wake_at.append(ready_at)
+                break  # Whoever ranks lower has no more room than this one.
+            else:
+                ticket.set_result(claim)
+                if not claim.spends:
+                    wake_at.append(now + 0.02)  # Let it claim the room before the next one is told of it.
+                    break
+                self.budget.spend(claim.priority, now)
+        if wake_at:
+            self._serve_in(max(min(wake_at) - now, 0.001))

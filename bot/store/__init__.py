@@ -1,0 +1,1 @@
+"""Storage only: the schema, its migrations, and each query once for SQLite and PostgreSQL."""

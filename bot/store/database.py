@@ -1,0 +1,144 @@
+"""Opening the store: connect, refuse one that is not ours, and bring it up to date."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Table, event, func, inspect, select, text
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+
+from bot.problems import SetupError
+from bot.store import schema
+from bot.store.location import Location
+
+MIGRATIONS = Path(__file__).parent / "migrations"
+_MIGRATION_LOCK = 0x6D725F6D
+
+
+class StoreError(Exception):
+    """The store could not be read or written. The text names the cause and holds no data."""
+
+
+class Database:
+    def __init__(self, location: Location) -> None:
+        self.location = location
+        self.engine = _sqlite(location) if isinstance(location, Path) else _postgres(location)
+
+    async def close(self) -> None:
+        await self.engine.dispose()
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[AsyncConnection]:
+        async with store_errors(), self.engine.begin() as connection:
+            yield connection
+
+    async def prepare(self, team: str, bot_user: str) -> None:
+        """Create or migrate the store, and claim it for this bot."""
+        async with self._opening(create=True) as connection:
+            if connection.dialect.name == "postgresql":  # Replicas may start together.
+                await connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            else:  # Python's driver would otherwise commit each step of a migration on its own.
+                await connection.execute(text("BEGIN IMMEDIATE"))
+            if await connection.run_sync(_vet, bot_user) != _revisions()[-1]:
+                await connection.run_sync(_migrate)
+            claim = insert(connection, schema.owner).values(id=1, team=team, bot_user=bot_user)
+            await connection.execute(claim.on_conflict_do_nothing())
+        if isinstance(self.location, Path):
+            async with self._opening() as connection:
+                await connection.execute(text("PRAGMA journal_mode=WAL"))
+
+    async def probe(self) -> None:
+        """A write, because a store that can only be read acknowledges nothing."""
+        async with self.transaction() as connection:
+            await connection.execute(schema.owner.update().values(id=1))
+
+    async def vet(self, bot_user: str | None = None) -> bool:
+        """Check the store without changing it. False if it has not been set up yet."""
+        if isinstance(self.location, Path) and not self.location.exists():
+            return False
+        async with self._opening() as connection:
+            return await connection.run_sync(_vet, bot_user) is not None
+
+    @asynccontextmanager
+    async def _opening(self, *, create: bool = False) -> AsyncIterator[AsyncConnection]:
+        try:
+            if create and isinstance(self.location, Path):
+                self.location.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self.location.touch(mode=0o600)
+            async with self.transaction() as connection:
+                yield connection
+        except (StoreError, OSError) as error:
+            raise SetupError(f"The store can't be opened: {error}. Check DATABASE_URL.") from None
+
+
+@asynccontextmanager
+async def store_errors() -> AsyncIterator[None]:
+    try:
+        yield
+    except SQLAlchemyError as error:
+        raise StoreError(str(getattr(error, "orig", type(error).__name__)).splitlines()[0]) from error
+    except OSError as error:
+        raise StoreError(error.strerror or type(error).__name__) from error
+
+
+def insert(connection: AsyncConnection, table: Table) -> sqlite.Insert | postgresql.Insert:
+    """An insert that can say what happens on a conflict."""
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def _sqlite(path: Path) -> AsyncEngine:
+    # One connection: SQLite has one writer, and waiting in the pool is quicker than its busy loop.
+    url = URL.create("sqlite+aiosqlite", database=str(path))
+    engine = create_async_engine(url, pool_size=1, max_overflow=0, pool_reset_on_return=None, hide_parameters=True)
+
+    @event.listens_for(engine.sync_engine, "connect")
+    def configure(connection: Any, _record: object) -> None:
+        connection.execute("PRAGMA synchronous=FULL")
+        connection.execute("PRAGMA secure_delete=ON")  # Dropped text must not linger in free pages.
+
+    return engine
+
+
+def _postgres(address: str) -> AsyncEngine:
+    import asyncpg  # type: ignore[import-untyped]  # Slow to import, and SQLite is the default.
+
+    async def connect() -> Any:
+        try:
+            # asyncpg reads the address itself, and so knows `postgres://` and `sslmode` as hosts write them.
+            return await asyncpg.connect(address, timeout=10, command_timeout=30)
+        except ValueError:
+            raise StoreError("its address is malformed (percent-encode special characters in the password)") from None
+        except (asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+            raise StoreError(str(error)) from None
+
+    return create_async_engine("postgresql+asyncpg://", async_creator=connect, pool_pre_ping=True, hide_parameters=True)
+
+
+def _revisions() -> list[str]:
+    return sorted(path.stem for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+
+
+def _vet(connection: Connection, bot_user: str | None) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    if revision not in _revisions():
+        raise SetupError(
+            f"The store has format {revision}, which comes from a newer release or another program. It was left "
+            "untouched. Upgrade mobilerun-slack, or point DATABASE_URL at another store."
+        )
+    owner = connection.scalar(select(schema.owner.c.bot_user))
+    if bot_user and owner not in (None, bot_user):
+        raise SetupError(f"The store belongs to another bot ({owner}). Give each bot its own DATABASE_URL.")
+    return revision
+
+
+def _migrate(connection: Connection) -> None:
+    from alembic import command, config  # Slow to import, and needed only after an upgrade.
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(settings, "head")

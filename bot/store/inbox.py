@@ -1,0 +1,67 @@
+"""Slack's events, stored before they are acknowledged. Any replica may add to it."""
+
+import asyncio
+from collections.abc import Callable
+
+from sqlalchemy import delete, func, select
+
+from bot import clock
+from bot.background import Background
+from bot.store.database import Database, StoreError, insert
+from bot.store.schema import events
+
+NOTIFY_CHANNEL = "mobilerun_slack_events"
+REMEMBER_S = 30 * 86400
+
+
+class Inbox:
+    def __init__(self, database: Database, background: Background, on_stored: Callable[[], None]) -> None:
+        self._on_stored = on_stored
+        self._database = database
+        self._background = background
+        self._batch: list[tuple[dict[str, object], asyncio.Future[None]]] = []
+        self._writing = False
+
+    async def add(self, identity: str, task: str, payload: str) -> None:
+        """Returns once the event is on disk. A second event with the same identity is dropped."""
+        stored = asyncio.get_running_loop().create_future()
+        self._batch.append(
+            ({"identity": identity, "task": task, "payload": payload, "received_at": clock.now()}, stored)
+        )
+        if not self._writing:
+            self._writing = True
+            self._background.spawn(self._write())
+        await stored
+
+    async def identities_since(self, prefix: str, since: float) -> list[str]:
+        recent = select(events.c.identity).where(events.c.received_at > since, events.c.identity.startswith(prefix))
+        async with self._database.transaction() as connection:
+            return list(await connection.scalars(recent))
+
+    async def forget_old(self) -> None:
+        old = delete(events).where(events.c.received_at < clock.now() - REMEMBER_S, events.c.payload.is_(None))
+        async with self._database.transaction() as connection:
+            await connection.execute(old)
+
+    async def _write(self) -> None:
+        """Events that arrive during one commit share the next, so a burst costs few disk flushes."""
+        try:
+            while self._batch:
+                batch, self._batch = self._batch, []
+                failure = None
+                try:
+                    await self._insert([row for row, _ in batch])
+                except StoreError as error:
+                    failure = error
+                for _, stored in batch:
+                    if not stored.done():
+                        stored.set_exception(failure) if failure else stored.set_result(None)
+        finally:
+            self._writing = False
+        self._on_stored()
+
+    async def _insert(self, rows: list[dict[str, object]]) -> None:
+        async with self._database.transaction() as connection:
+            await connection.execute(insert(connection, events).on_conflict_do_nothing(), rows)
+            if connection.dialect.name == "postgresql":
+                await connection.execute(select(func.pg_notify(NOTIFY_CHANNEL, "")))

@@ -1,0 +1,115 @@
+"""The right to run the workspace, which one process holds at a time."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from pathlib import Path
+
+import structlog
+from filelock import FileLock, Timeout
+from sqlalchemy import ColumnElement, func, select, text, true
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot import clock
+from bot.problems import SetupError
+from bot.store.database import Database, StoreError, store_errors
+from bot.store.inbox import NOTIFY_CHANNEL
+
+Transaction = Callable[[], AbstractAsyncContextManager[AsyncConnection]]
+
+POLL_S = 0.4
+CONFIRM_WITHIN_S = 2
+"""A leader that has not confirmed its lock for this long stops..."""
+TAKE_OVER_AFTER_S = 3.5
+"""...and so has stopped before the next one, which waits this long after getting the lock, begins."""
+VANISHED_AFTER_S = 20
+_WORKSPACE_LOCK = 0x6D725F77
+
+log = structlog.get_logger()
+
+
+@asynccontextmanager
+async def sole_use_of(path: Path) -> AsyncIterator[None]:
+    """Wait until no other process uses this SQLite file. The system frees the lock however we exit."""
+    lock = FileLock(f"{path}.lock", mode=0o600)
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not _try(lock):
+            log.info("another process is using the store; waiting for it to end")
+            while not _try(lock):
+                await asyncio.sleep(POLL_S)
+    except OSError as error:
+        raise SetupError(
+            f"The store's folder {path.parent} can't be used: {error.strerror}. Check DATABASE_URL."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _try(lock: FileLock) -> bool:
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        return False
+    return True
+
+
+class PostgresLease:
+    """The leader writes through the connection that holds its lock, so without the lock it can claim nothing."""
+
+    def __init__(self, connection: AsyncConnection, release: Callable[[], None]) -> None:
+        self._connection = connection
+        self.release = release
+        """Drops the connection at once. A polite close could hang on a dead network."""
+        self._turn = asyncio.Lock()
+
+    @classmethod
+    @asynccontextmanager
+    async def acquire(cls, database: Database, on_event: Callable[[], None]) -> AsyncIterator["PostgresLease"]:
+        async with store_errors():
+            connection = await database.engine.connect()
+            driver = (await connection.get_raw_connection()).driver_connection
+        assert driver is not None
+        lease = cls(connection, driver.terminate)
+        try:
+            async with lease.transaction():
+                # The server ends a silent session, and so frees the lock of a host that has vanished.
+                for timeout in ("idle_session_timeout", "idle_in_transaction_session_timeout"):
+                    await connection.execute(text(f"SET {timeout} = '{VANISHED_AFTER_S}s'"))
+            await driver.add_listener(NOTIFY_CHANNEL, lambda *_: on_event())
+            while not await lease._ask(func.pg_try_advisory_lock(_WORKSPACE_LOCK)):
+                await asyncio.sleep(POLL_S)
+            await asyncio.sleep(TAKE_OVER_AFTER_S)
+            await lease._ask(true())
+            yield lease
+        finally:
+            lease.release()
+            await connection.invalidate()
+            await connection.close()
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[AsyncConnection]:
+        async with self._turn, store_errors():
+            if self._connection.invalidated:  # SQLAlchemy would reconnect, without the lock.
+                raise StoreError("the lock was lost")
+            async with self._connection.begin():
+                yield self._connection
+
+    async def until_in_doubt(self) -> None:
+        confirmed_at = clock.monotonic()
+        while True:
+            asked_at = clock.monotonic()
+            # Not `asyncio.timeout`: cancelling a query waits for the server, which may be out of reach.
+            check = asyncio.ensure_future(self._ask(true()))
+            check.add_done_callback(lambda done: done.cancelled() or done.exception())
+            await asyncio.wait([check], timeout=confirmed_at + CONFIRM_WITHIN_S - asked_at)
+            if not check.done() or check.exception():
+                return
+            confirmed_at = asked_at
+            await asyncio.sleep(POLL_S)
+
+    async def _ask(self, question: ColumnElement[bool]) -> bool:
+        async with self.transaction() as connection:
+            return bool(await connection.scalar(select(question)))

@@ -1,0 +1,68 @@
+"""The tables as they are today. migrations/ builds them, and a test holds the two equal."""
+
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table, Text, text
+
+metadata = MetaData()
+Serial = BigInteger().with_variant(Integer, "sqlite")
+
+owner = Table(
+    "owner",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("team", Text, nullable=False),
+    Column("bot_user", Text, nullable=False),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("identity", Text, nullable=False, unique=True),
+    Column("task", Text, nullable=False),
+    Column("received_at", Double, nullable=False, index=True),
+    # Null once handled. The row stays, so that a repeat of the event is known.
+    Column("payload", Text),
+    Index(
+        "ix_events_pending",
+        "id",
+        sqlite_where=text("payload IS NOT NULL"),
+        postgresql_where=text("payload IS NOT NULL"),
+    ),
+    sqlite_autoincrement=True,
+)
+
+tasks = Table(
+    "tasks",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("record", Text, nullable=False),
+    Column("open", Boolean, nullable=False, index=True),
+    Column("tidy_at", Double, index=True),
+)
+
+askers = Table(
+    "askers",
+    metadata,
+    Column("task", Text, primary_key=True),
+    Column("person", Text, primary_key=True),
+    Column("active_at", Double, nullable=False),
+    Index("ix_askers_recent", "person", "active_at"),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("at", Double, nullable=False, index=True),
+    Column("team", Text, nullable=False),
+    Column("task", Text, nullable=False),
+    Column("card", Text, nullable=False, index=True),
+    Column("event", Text, nullable=False),
+    Column("person", Text, nullable=False),
+    Column("choice", Text, nullable=False, index=True),
+    Column("place", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("askers", JSON, nullable=False),
+    Column("shown", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+)

@@ -1,0 +1,70 @@
+"""The files in a reply, from Mobilerun to the thread, each once."""
+
+import asyncio
+import mimetypes
+from tempfile import TemporaryFile
+
+from bot import clock
+from bot.assistant import errors
+from bot.assistant.files import NotFetched, TooLarge
+from bot.assistant.reply import File
+from bot.slack import files as slack_files
+from bot.slack.api import SlackError
+from bot.state import Turn
+from bot.tasks import limits
+from bot.tasks.thread import Thread
+from bot.views import notes
+
+TRIES = 5
+
+
+def unshared(thread: Thread, turn: Turn) -> list[int]:
+    return (
+        []
+        if thread.task.unreachable
+        else [index for index in range(len(thread.transcript.files)) if turn.files.get(index, "") is not None]
+    )
+
+
+async def share_all(thread: Thread, turn: Turn) -> None:
+    while indexes := unshared(thread, turn):
+        index = indexes[0]
+        if remark := await _share(thread, turn, index, thread.transcript.files[index]):
+            thread.say(remark)
+        turn.files[index] = None
+        thread.changed()
+
+
+async def _share(thread: Thread, turn: Turn, index: int, file: File) -> str | None:
+    """None, or what to say instead."""
+    slack, task = thread.services.slack, thread.task
+    name = file.name or f"file-{index + 1}{mimetypes.guess_extension(file.media_type) or ''}"
+    trouble, pauses = "", clock.backoff(1)
+    assert task.root
+    for _ in range(TRIES):
+        if trouble:
+            await asyncio.sleep(next(pauses))
+        try:
+            tried_before = file_id = turn.files.get(index)
+            if not file_id:
+                file_id = turn.files[index] = await _upload(thread, name, file)
+                await thread.save()
+            await slack_files.share(slack, file_id, task.channel, task.root, check_first=bool(tried_before))
+            return None
+        except TooLarge:
+            return notes.file_not_shared(name, notes.FILE_TROUBLE["too large"].format(limit=limits.FILE_MB))
+        except NotFetched:
+            return notes.file_as_link(name, file.url)
+        except SlackError:
+            trouble = "slack"
+        except errors.AssistantError:
+            trouble = "mobilerun"
+    return notes.file_not_shared(name, notes.FILE_TROUBLE[trouble])
+
+
+async def _upload(thread: Thread, name: str, file: File) -> str:
+    with TemporaryFile() as content:  # Slack wants the size before the bytes.
+        await thread.services.assistant.files.fetch(file.url, content, limits.FILE_BYTES)
+        if not content.tell():
+            raise NotFetched
+        return await slack_files.upload(thread.services.slack, name, content)

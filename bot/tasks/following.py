@@ -1,0 +1,191 @@
+"""Follows a running turn to its end. A live stream, a replay, a restart and polling all take this one path."""
+
+import asyncio
+from contextlib import suppress
+
+import structlog
+
+from bot import clock
+from bot.assistant import errors
+from bot.assistant.history import Snapshot
+from bot.assistant.reply import Reply, UnreadableFrame
+from bot.assistant.stream import Stream, shape
+from bot.background import woken
+from bot.slack.api import Refused
+from bot.state import Turn
+from bot.tasks import cards, concluding
+from bot.tasks.obstacles import obstacle
+from bot.tasks.thread import Thread
+from bot.views import reply as reply_view
+
+POLL_S = 2
+REPLAY_WITHIN_S = 0.3
+SILENCE_S, LONGEST_SILENCE_S = 15, 120
+RESUMES_WITHIN_S = 45
+
+log = structlog.get_logger()
+
+
+class Follower:
+    def __init__(self, thread: Thread, turn: Turn) -> None:
+        self._thread, self._turn = thread, turn
+        self._assistant = thread.services.assistant
+        self._frames = 0
+        self._stream_is_unreadable = False
+        self._shut_down_at: float | None = None
+
+    async def follow(self, fresh: Stream | None) -> None:
+        thread, pauses = self._thread, clock.backoff(0.3, 10)
+        while True:
+            known, wait_s = len(thread.transcript.text), 0.0
+            try:
+                snapshot = await self._connect_once(fresh)
+                if self._is_over(snapshot):
+                    return await concluding.conclude(thread, self._turn, snapshot.outcome, snapshot.reply)
+            except errors.Gone:
+                return await concluding.conclude(thread, self._turn, "session-lost", None)
+            except errors.AccountProblem as problem:
+                return await concluding.conclude(thread, self._turn, obstacle(problem), None)
+            except errors.AssistantError as failure:
+                thread.mobilerun_answers(False)
+                wait_s = failure.retry_after_s
+            fresh = None
+            if len(thread.transcript.text) > known:
+                pauses = clock.backoff(0.3, 10)
+            await asyncio.sleep(wait_s)
+            await woken(thread.attention, next(pauses))
+
+    async def _connect_once(self, fresh: Stream | None) -> Snapshot:
+        stream, refusal = fresh, None
+        if not stream and not self._stream_is_unreadable:
+            assert self._thread.task.session
+            try:
+                stream = await self._assistant.attach(self._thread.task.session)
+            except (errors.Unavailable, errors.Gone, errors.Rejected) as error:
+                refusal = error  # History may still work, and knows what became of the turn.
+        try:
+            # The stream is that of whichever turn runs now, so history first says that it is ours.
+            snapshot = None if fresh else await self._look()
+            if stream and (not snapshot or snapshot.running):
+                return await self._listen(stream, snapshot)
+            assert snapshot
+            if isinstance(refusal, errors.Gone) and snapshot.running:
+                raise refusal
+            self._take_in(snapshot)
+            if refusal and snapshot.running:
+                await asyncio.sleep(refusal.retry_after_s)
+            return snapshot
+        finally:
+            if stream:
+                await stream.aclose()
+
+    async def _listen(self, stream: Stream, snapshot: Snapshot | None) -> Snapshot:
+        thread, reply = self._thread, Reply()
+        reply.from_the_start = snapshot is None
+        if snapshot:  # So that the replay does not raise cards that have closed since.
+            cards.review(thread, self._turn, snapshot, raise_new=False)
+        thread.transcript.follow(reply)
+        reader = asyncio.create_task(self._read(stream, reply))
+        try:
+            if snapshot:
+                # The replay goes first, because only it knows where in the text each card belongs.
+                await asyncio.wait([reader], timeout=REPLAY_WITHIN_S)
+                self._take_in(snapshot)
+            return await self._watch(reader, reply)
+        finally:
+            reader.cancel()
+            await asyncio.wait([reader])
+
+    async def _watch(self, reader: asyncio.Task[None], reply: Reply) -> Snapshot:
+        """Until the turn or the stream is over. Silence is normal, so history is asked what it means."""
+        thread, silences, lively = self._thread, clock.backoff(SILENCE_S, LONGEST_SILENCE_S), True
+        while True:
+            frames, in_step = self._frames, thread.transcript.in_step
+            impatient = self._turn.stopped_by or (lively and not in_step)
+            called = reader.done() or await woken(thread.attention, POLL_S if impatient else next(silences))
+            lively = called or self._frames > frames
+            if lively:
+                silences = clock.backoff(SILENCE_S, LONGEST_SILENCE_S)
+                if in_step and not called and not impatient:
+                    continue
+            stream_ended = reader.done()
+            try:
+                snapshot = await self._look()
+            except errors.Unavailable as failure:
+                if stream_ended:
+                    raise
+                if self._turn.stopped_by:  # The open stream is proof enough that the running turn is ours.
+                    await self._abort(None)
+                await asyncio.sleep(failure.retry_after_s)
+                continue
+            if not snapshot.running or stream_ended or (in_step and not lively and _is_ahead(snapshot.reply, reply)):
+                return snapshot
+            if not in_step:
+                self._take_in(snapshot)
+
+    async def _read(self, stream: Stream, reply: Reply) -> None:
+        thread = self._thread
+        try:
+            async for frame in stream.frames():
+                self._frames += 1
+                try:
+                    reply.feed(frame)
+                except UnreadableFrame:
+                    log.warning("skipped a frame", shape=shape(frame))
+                    continue
+                if not frame["type"].endswith("-delta"):
+                    for ask in reply.asks:
+                        cards.sighted(thread, self._turn, ask)
+                thread.grew()
+                if frame["type"] == "finish":
+                    thread.attention.set()
+        except errors.FrameTooLarge:
+            log.warning("a frame is too large; following the turn through history instead")
+            self._stream_is_unreadable = True
+        except errors.Unavailable:
+            log.info("the stream was cut")
+        finally:
+            thread.attention.set()
+
+    async def _look(self) -> Snapshot:
+        snapshot = (await self._thread.history()).snapshot(self._turn.bookmark)
+        self._thread.mobilerun_answers(True)
+        if snapshot.running and self._turn.stopped_by:
+            await self._abort(snapshot.turn_id)
+        return snapshot
+
+    async def _abort(self, turn_id: str | None) -> None:
+        assert self._thread.task.session
+        await self._thread.save()
+        with suppress(errors.Unavailable, errors.TurnInFlight):  # It is sent again at the next look.
+            await self._assistant.abort(self._thread.task.session, turn_id)
+
+    def _take_in(self, snapshot: Snapshot) -> None:
+        self._thread.transcript.read_history(snapshot.reply)
+        cards.review(self._thread, self._turn, snapshot, raise_new=snapshot.running)
+        self._thread.grew()
+
+    def _is_over(self, snapshot: Snapshot) -> bool:
+        """After its own restart Mobilerun may resume the turn, so that outcome is final only after a while."""
+        if snapshot.running or snapshot.outcome != "aborted-shutdown" or self._turn.stopped_by:
+            self._shut_down_at = None
+            return not snapshot.running
+        self._shut_down_at = self._shut_down_at or clock.monotonic()
+        return clock.monotonic() - self._shut_down_at > RESUMES_WITHIN_S
+
+
+async def find_what_is_shown(thread: Thread, turn: Turn) -> None:
+    """After a restart: how much of the turn's text Slack has. Streamed text is never stored, so Slack is asked."""
+    transcript, last = thread.transcript, turn.places[-1]
+    shown = last.start
+    with suppress(Refused):
+        shown = await thread.outbox.shown_up_to(reply_view.key(turn, last), last.start)
+    transcript.already_shown = shown
+
+
+def _is_ahead(history: Reply, stream: Reply) -> bool:
+    """Whether history knows something that the stream should have brought, which means that it is dead."""
+    unheard = [
+        ask for ask in history.asks if not any(heard.is_same(ask) and heard.open <= ask.open for heard in stream.asks)
+    ]
+    return bool(unheard) or len(history.text) > len(stream.text)

@@ -1,0 +1,13 @@
+from bot.assistant import errors
+from bot.state import Obstacle
+
+_NAMES: dict[type[errors.AssistantError], Obstacle] = {
+    errors.OutOfCredits: "no-credits",
+    errors.BadKey: "bad-key",
+    errors.Forbidden: "forbidden",
+}
+
+
+def obstacle(error: errors.AssistantError) -> Obstacle:
+    """The stored name of a failure that retrying cannot cure."""
+    return _NAMES.get(type(error), "rejected")

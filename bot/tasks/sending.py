@@ -1,0 +1,217 @@
+"""Gets a thread's waiting messages to the assistant, as one turn and exactly once."""
+
+import asyncio
+from dataclasses import dataclass
+
+import structlog
+
+from bot import clock
+from bot.assistant import errors
+from bot.assistant.history import Bookmark, History
+from bot.assistant.stream import Stream
+from bot.background import woken
+from bot.slack import markup
+from bot.state import Attempt, Hold, Obstacle, Request, Turn
+from bot.tasks import context, files_in
+from bot.tasks.obstacles import obstacle
+from bot.tasks.thread import Thread
+from bot.tasks.transcript import Transcript
+from bot.views import notes, prompt
+
+STALE_AFTER_S = 30 * 60
+ARRIVES_WITHIN_S = 4
+ASK_FOR_A_SLOT_EVERY_S = 5
+MOST_NEW_SESSIONS = 2
+
+
+@dataclass(frozen=True)
+class _Draft:
+    requests: list[Request]
+    generation: int
+    text: str
+    remarks: list[str]
+    read_up_to: str | None
+
+
+class Sender:
+    def __init__(self, thread: Thread) -> None:
+        self._thread, self._task = thread, thread.task
+        self._assistant, self._slots = thread.services.assistant, thread.services.slots
+        self._draft: _Draft | None = None
+        self._new_sessions = 0
+        self._missing_since: float | None = None
+
+    async def start_turn(self) -> Stream | None:
+        """Returns when a turn is running or nothing waits. The stream is that of a send made just now."""
+        thread, task, pauses = self._thread, self._task, clock.backoff()
+        try:
+            while (task.waiting or task.attempt) and not task.turn:
+                try:
+                    if stream := await self._try():
+                        return stream
+                except errors.ParallelLimit:
+                    thread.mobilerun_answers(True)
+                    self.join_queue()
+                    await woken(thread.attention, ASK_FOR_A_SLOT_EVERY_S)
+                except (errors.Unavailable, errors.TurnInFlight) as failure:
+                    self._leave_queue()  # So that this thread's trouble holds up no other.
+                    thread.mobilerun_answers(False)
+                    await asyncio.sleep(failure.retry_after_s)
+                    await woken(thread.attention, next(pauses))
+                except (errors.Gone, errors.KeyReused) as error:
+                    self._replace_session(error)
+                except errors.AssistantError as error:
+                    self._hold(obstacle(error))
+            return None
+        finally:
+            self._leave_queue()
+            thread.mobilerun_answers(True)
+
+    def join_queue(self) -> None:
+        def moved() -> None:
+            self._thread.attention.set()
+            self._thread.redraw()
+
+        if self._task.waiting:
+            self._slots.join(self._task.key, self._task.waiting[0].at, moved)
+            if not self._task.queued:
+                self._task.queued = True
+                self._thread.changed()
+
+    def _leave_queue(self) -> None:
+        self._slots.leave(self._task.key)
+        if self._task.queued and not self._thread.services.background.closed:
+            self._task.queued = False
+            self._thread.changed()
+
+    async def _try(self) -> Stream | None:
+        thread, task = self._thread, self._task
+        if task.attempt:
+            await self._settle_attempt(task.attempt)
+        elif any(clock.now() - request.at > STALE_AFTER_S for request in task.waiting):
+            self._hold("stale")
+        elif self._slots.anyone_before(task.key, task.waiting[0].at):
+            self.join_queue()
+            await woken(thread.attention)
+        elif not self._draft or (self._draft.requests, self._draft.generation) != (task.waiting, task.generation):
+            self._draft = await self._compose()  # Then look again: messages may have changed meanwhile.
+        elif not task.session:
+            await self._create_session()
+        else:
+            history = await thread.history() if task.session_used else History(messages=[], turnActive=False)
+            if history.turn_active:
+                self._begin(Turn(bookmark=history.bookmark_running(), started_at=clock.now()))
+            elif self._draft.requests == task.waiting:
+                return await self._send(self._draft, history.bookmark_next(self._draft.text))
+        return None
+
+    async def _compose(self) -> _Draft:
+        thread, task = self._thread, self._task
+        requests, generation = [request.model_copy(deep=True) for request in task.waiting], task.generation
+        posts, needed = [request.post for request in requests], context.is_needed(thread, requests)
+        read = await context.read(thread, requests) if needed else None
+        background = read
+        if background is None:
+            alone = [post.user for post in posts] == [task.starter]
+            named = markup.mentioned(posts[0].text + posts[0].attached) if alone else context.people_in(posts)
+            background = prompt.Context(names=await thread.services.directory.names(named, 0.4 if needed else 1))
+        attachments = [
+            file for post in [*posts, *([background.root] if background.root else [])] for file in post.files
+        ]
+        files, about_files = await files_in.pass_on(thread, attachments)
+        task.title = task.title or prompt.title(posts[0], background)
+        text = prompt.compose(requests, background, files, starter=task.starter, session_lost=task.session_lost)
+        remarks = [notes.CONTEXT_MISSING if needed and not read else "", about_files]
+        return _Draft(requests, generation, text, list(filter(None, remarks)), posts[-1].ts if read else None)
+
+    async def _create_session(self) -> None:
+        thread, task = self._thread, self._task
+        await thread.save()  # A retry must send the same title under the same key.
+        key = f"slack-{thread.services.identity.bot_user}-{task.key}-{task.generation}"
+        task.session = (await self._assistant.create_session(task.title, prompt.description(thread.link), key)).id
+        structlog.contextvars.bind_contextvars(session=task.session)
+        thread.changed()
+
+    async def _send(self, draft: _Draft, bookmark: Bookmark) -> Stream | None:
+        task = self._task
+        assert task.session
+        turn = Turn(bookmark=bookmark, started_at=clock.now(), requests=draft.requests)
+        attempt = task.attempt = Attempt(turn=turn, remarks=draft.remarks, read_up_to=draft.read_up_to)
+        task.session_used = True
+        await self._thread.save()
+        if turn.stopped_by:
+            self._never_arrived(attempt)
+            return None
+        try:
+            stream = await self._assistant.send(task.session, draft.text)
+        except errors.AssistantError as error:
+            if isinstance(error, errors.NotReached) or not isinstance(error, errors.Unavailable):
+                self._never_arrived(attempt)
+            raise
+        self._arrived(attempt)
+        return stream
+
+    async def _settle_attempt(self, attempt: Attempt) -> None:
+        """A send had no clear answer. Only history may say that it is safe to make it again."""
+        history = await self._thread.history()
+        received = history.received(attempt.turn.bookmark)
+        self._missing_since = self._missing_since or clock.monotonic()
+        if received:
+            self._arrived(attempt)
+        elif clock.monotonic() - self._missing_since < ARRIVES_WITHIN_S:
+            await asyncio.sleep(ARRIVES_WITHIN_S / 2)  # It may still be on its way.
+        elif received is None:
+            self._hold("unconfirmed")
+        elif history.turn_active and not history.has_a_prompt_after(attempt.turn.bookmark):
+            # A turn runs that nobody is on record as starting. It may be ours, so it is not sent again unasked.
+            self._hold("unconfirmed")
+            self._begin(
+                Turn(bookmark=history.bookmark_running(), started_at=clock.now(), stopped_by=attempt.turn.stopped_by)
+            )
+        else:
+            self._never_arrived(attempt)
+
+    def _never_arrived(self, attempt: Attempt) -> None:
+        task = self._task
+        task.attempt = self._missing_since = None
+        if attempt.turn.stopped_by:
+            self._thread.say(notes.dropped(attempt.turn.stopped_by, len(attempt.turn.requests)))
+            task.round, task.last_outcome = task.round + 1, "aborted-fe"
+        self._thread.changed()
+
+    def _arrived(self, attempt: Attempt) -> None:
+        task = self._task
+        sent = [request.post.ts for request in attempt.turn.requests]
+        task.waiting = [request for request in task.waiting if request.post.ts not in sent]
+        task.attempt, task.session_lost = None, False
+        if attempt.read_up_to:
+            task.read_up_to, task.root_quoted = attempt.read_up_to, True
+        task.add_askers(*attempt.turn.askers)
+        for remark in attempt.remarks:
+            self._thread.say(remark)
+        self._begin(attempt.turn)
+
+    def _begin(self, turn: Turn) -> None:
+        self._thread.transcript = Transcript()
+        self._task.turns.append(turn)
+        self._thread.changed()
+
+    def _replace_session(self, error: errors.AssistantError) -> None:
+        task, lost = self._task, self._task.session is not None
+        self._new_sessions += 1
+        if task.attempt:
+            self._hold("unconfirmed")
+        elif self._new_sessions > MOST_NEW_SESSIONS:
+            self._hold(obstacle(error))
+        elif lost and not task.session_lost:
+            self._thread.say(notes.SESSION_REPLACED)
+        task.leave_session(lost=lost or task.session_lost)
+        self._thread.changed()
+
+    def _hold(self, why: Obstacle) -> None:
+        task = self._task
+        if task.waiting:
+            # If it may have arrived, that is the one thing that whoever sends it again must know.
+            task.holds.append(Hold(obstacle="unconfirmed" if task.attempt else why, requests=task.waiting))
+        task.waiting, task.attempt, task.round = [], None, task.round + 1
+        self._thread.changed()

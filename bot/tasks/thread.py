@@ -1,0 +1,235 @@
+"""A task in memory: its record, the work running for it, and the outbox that shows it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from contextvars import Context
+
+import structlog
+
+from bot import clock
+from bot.assistant.history import History
+from bot.slack.api import SlackError
+from bot.slack.budget import Priority
+from bot.slack.outbox.message import ROOT_DELETED
+from bot.slack.outbox.outbox import Outbox
+from bot.slack.outbox.writer import Destination
+from bot.state import Card, Notice, Task
+from bot.store import audit
+from bot.tasks import forgetting
+from bot.tasks.journal import Journal
+from bot.tasks.services import Services
+from bot.tasks.transcript import Transcript
+from bot.views import approval, notes, question, reply
+from bot.views import thread as thread_view
+from bot.views.status import Moment
+
+REDRAW_EVERY_S = 0.03
+TROUBLE_AFTER_S = 10
+
+log = structlog.get_logger()
+
+
+class Thread:
+    def __init__(self, task: Task, services: Services, journal: Journal, on_change: Callable[["Thread"], None]) -> None:
+        self.task = task
+        self.services = services
+        self.transcript = Transcript(already_shown=None if task.turn else 0)
+        self.attention = asyncio.Event()
+        """Set when something has happened that whoever runs the turn should look at."""
+        self.outbox = Outbox(
+            Destination(
+                services.slack,
+                services.identity,
+                services.directory,
+                services.lanes,
+                services.background,
+                owner=self,
+                placements=task.placements,
+                channel=task.channel,
+                root=task.root,
+            )
+        )
+        self._journal = journal
+        self._on_change = on_change
+        self._workers: dict[str, asyncio.Task[None]] = {}
+        self._reading_history = asyncio.Lock()
+        self._failing_since: float | None = None
+        self._redraw: asyncio.Handle | None = None
+        self._drawn_at = float("-inf")
+        self._context = Context()
+        self._context.run(structlog.contextvars.bind_contextvars, thread=task.key)
+
+    @property
+    def link(self) -> str:
+        return self.services.identity.link(self.task.channel, self.task.root or "")
+
+    @property
+    def at_rest(self) -> bool:
+        return not (self.task.busy or self._workers or self._redraw) and self.outbox.idle
+
+    @property
+    def moment(self) -> Moment:
+        stream = self.transcript.stream
+        return Moment(
+            text=self.transcript.showable if self.task.turn else "",
+            tool=stream.tool if stream else None,
+            troubled=self._failing_since is not None and clock.monotonic() - self._failing_since > TROUBLE_AFTER_S,
+            place_in_queue=self.services.slots.place(self.task.key),
+        )
+
+    def changed(self) -> None:
+        """Call after any change to the task. It is stored and shown soon, and work that is due starts."""
+        self._journal.changed(self)
+        self.redraw()
+
+    async def save(self) -> None:
+        self.changed()
+        await self._journal.written()
+
+    def redraw(self, after_s: float = 0) -> None:
+        if self._redraw and not after_s:
+            self._redraw.cancel()
+        elif self._redraw:
+            return
+        loop = asyncio.get_running_loop()
+        self._redraw = loop.call_at(self._drawn_at + after_s if after_s else 0, self.draw, context=self._context)
+
+    def grew(self) -> None:
+        """The transcript has. Deltas come in bursts, so they share a redraw."""
+        self.redraw(REDRAW_EVERY_S)
+
+    def draw(self) -> None:
+        if self._redraw:
+            self._redraw.cancel()
+        self._redraw, self._drawn_at = None, clock.monotonic()
+        if self.services.background.closed:
+            return
+        task, moment = self.task, self.moment
+        structlog.contextvars.bind_contextvars(session=task.session)
+        if task.turn and (places := reply.with_room(task.turn.places, moment.text)) != task.turn.places:
+            task.turn.places = places
+            self._journal.changed(self)
+        wanted = thread_view.messages(task, moment, self.services.policy, self.link)
+        self.outbox.show(wanted, thread_view.reaction(task))
+        if forgetting.drop_what_is_shown(task, moment.text, wanted, self.outbox):
+            self.changed()
+        self._on_change(self)
+
+    def ensure(self, name: str, work: Callable[[], Awaitable[None]]) -> asyncio.Task[None]:
+        """Run the work unless it is running. If it fails it runs again, so it must start from the record."""
+        if name not in self._workers:
+            self._workers[name] = self._context.copy().run(self.services.background.spawn, self._persist(name, work))
+        return self._workers[name]
+
+    def working_on(self, prefix: str) -> list[asyncio.Task[None]]:
+        return [worker for name, worker in self._workers.items() if name.startswith(prefix)]
+
+    async def history(self) -> History:
+        assert self.task.session
+        async with self._reading_history:  # So that a later answer is never an older one.
+            return await self.services.assistant.history(self.task.session)
+
+    def mobilerun_answers(self, answers: bool) -> None:
+        if not answers or self._failing_since is not None:
+            self._failing_since = None if answers else self._failing_since or clock.monotonic()
+            self.redraw()
+
+    def say(self, markup: str, to: str | None = None) -> None:
+        self.task.notices.append(Notice(markup=markup, to=to))
+        self.changed()
+
+    def whisper(self, user: str, markup: str, channel: str | None, thread_ts: str | None) -> None:
+        """Tell one person, where they acted. The Home tab has no channel, so that goes by direct message."""
+
+        async def post() -> None:
+            with suppress(SlackError):
+                await self.services.slack.call(
+                    "chat.postEphemeral", Priority.PROMPT, channel=channel, thread_ts=thread_ts, user=user, text=markup
+                )
+
+        if channel:
+            self.services.background.spawn(post())
+        else:
+            self.say(markup, to=user)
+
+    def record(
+        self,
+        event: audit.Event,
+        about: Card | audit.Entry | None,
+        person: str = "",
+        choice: str = "",
+        place: str = "",
+        detail: str = "",
+    ) -> None:
+        """Append to the audit trail, with the card as people saw it."""
+        if isinstance(about, audit.Entry):
+            card, action, shown = about.card, about.action, about.shown
+        elif about and about.ask.approval:
+            card, action, shown = about.id, approval.action(about), approval.as_text(about)
+        else:
+            card, action, shown = (about.id, "question", question.as_text(about)) if about else ("", "", "")
+        team, task = self.services.identity.team, self.task
+        shown, detail = shown.replace("\0", ""), detail.replace("\0", "")  # PostgreSQL cannot store it.
+        self._journal.append(
+            audit.Entry(
+                clock.now(),
+                team,
+                task.key,
+                card,
+                event,
+                person,
+                choice,
+                place,
+                action,
+                list(task.askers),
+                shown,
+                detail,
+            )
+        )
+
+    def written(self) -> None:
+        self.grew()
+
+    def split_reply(self, key: str, offset: int) -> None:
+        for turn in self.task.turns:
+            if turn.places and reply.key(turn, turn.places[-1]) == key:
+                text = turn.ending.text if turn.ending else self.transcript.text
+                turn.places = reply.cut_at(turn.places, text, offset)
+                if turn.ending and not text[offset:].strip():
+                    turn.ending.as_footer = False
+        self.changed()
+        self._context.copy().run(self.draw)
+
+    def unreachable(self, reason: str) -> None:
+        """Nobody could see the task's replies or questions, so it is stopped."""
+        task = self.task
+        if task.unreachable:
+            return
+        task.unreachable = reason
+        turn = task.turn or (task.attempt.turn if task.attempt else None)
+        requests = [
+            *(turn.requests if turn else []),
+            *task.waiting,
+            *(request for ended in task.turns for request in ended.requests),
+        ]
+        told = [task.opening.user] if task.opening else [request.post.user for request in requests]
+        if task.busy or reason != ROOT_DELETED:
+            for user in dict.fromkeys(told):
+                self.say(notes.unreachable(reason, self.link if task.root else None), to=user)
+        if turn:
+            turn.stopped_by = turn.stopped_by or self.services.identity.bot_user
+        task.waiting, task.holds, task.opening, task.continuable = [], [], None, None
+        self.attention.set()
+        self.changed()
+
+    async def _persist(self, name: str, work: Callable[[], Awaitable[None]]) -> None:
+        for pause in clock.backoff(1, 60):
+            try:
+                await work()
+                break
+            except Exception:
+                log.exception("work on a task failed, and will be tried again", work=name.partition(":")[0])
+                await asyncio.sleep(pause)
+        del self._workers[name]
+        self.redraw()

@@ -1,0 +1,93 @@
+"""How a turn ended, in words that say what to do."""
+
+from bot.slack import blocks, limits
+from bot.slack.blocks import Block
+from bot.slack.events import button_value
+from bot.slack.outbox.wanted import Content
+from bot.state import Ending, Task, Turn
+from bot.views.spelling import count, duration, people, quoted
+
+NOTIFY_AFTER_S = 60
+NEUTRAL = ("aborted-fe", "aborted-workflow", "ended")
+ACCOUNT = {
+    "no-credits": "The Mobilerun account is out of credits. Its owner must top it up.",
+    "bad-key": "Mobilerun refused the bot's API key. Whoever runs the bot must set a valid `MOBILERUN_API_KEY`.",
+    "forbidden": "The bot's API key may not use the assistant. The Mobilerun account's owner must give it that scope.",
+}
+_OUTCOMES = {
+    "error": "❌ The assistant hit an error. Continue has it check where it got to and carry on.",
+    "stillborn": "❌ The assistant failed to start, even when nudged. It has your request: press Continue in a while.",
+    "aborted-budget": (
+        "⛔ This turn used up its budget and was cut off. Continue spends more, or ask for something smaller."
+    ),
+    "aborted-hard-limit": (
+        "⛔ This turn reached Mobilerun's hard limit and was cut off. Continue, or split the job into smaller steps."
+    ),
+    "aborted-shutdown": (
+        "⚠️ Mobilerun restarted and did not resume this turn. Continue has the assistant check where it got to."
+    ),
+    "aborted-workflow": "An automation took over from this turn. Write again if you still need something.",
+    "ended": "This turn has ended. Mobilerun did not say how, so ask if anything is missing.",
+    "session-lost": "⚠️ Mobilerun lost this session part-way, so some steps may already be done. Check, then press "
+    "Continue: a new session gets this thread and is told to verify before it repeats anything.",
+    **{
+        problem: f"⛔ {advice} The turn may still be running there. Once that is fixed, press Continue."
+        for problem, advice in ACCOUNT.items()
+    },
+}
+_MOST_SOURCES = 20
+
+
+def failed(outcome: str) -> bool:
+    return outcome != "completed" and outcome not in NEUTRAL
+
+
+def is_known(outcome: str) -> bool:
+    return outcome in _OUTCOMES or not failed(outcome)
+
+
+def needs_a_message(ending: Ending) -> bool:
+    """An edit notifies nobody, so it will do only when nobody has had time to look away."""
+    return failed(ending.outcome) or ending.seconds >= NOTIFY_AFTER_S or ending.incomplete or bool(ending.sources)
+
+
+def footer(turn: Turn) -> list[Block]:
+    return [blocks.context(_line(turn))]
+
+
+def message(task: Task, turn: Turn) -> Content:
+    ending = turn.ending
+    assert ending
+    notify = turn.askers and (failed(ending.outcome) or ending.seconds >= NOTIFY_AFTER_S)
+    line = f"{people(turn.askers, 'and')} {_line(turn)}" if notify else _line(turn)
+    shown = [
+        *_sources(ending.sources),
+        blocks.section(line) if notify or failed(ending.outcome) else blocks.context(line),
+    ]
+    if ending.incomplete:
+        shown.append(blocks.context("⚠️ This reply may be incomplete: Mobilerun's history no longer holds all of it."))
+    if task.continuable == turn.id:
+        shown.append(blocks.actions([blocks.button("Continue", "continue", button_value(task.key, turn.id))]))
+    return Content(line, shown)
+
+
+def _line(turn: Turn) -> str:
+    assert turn.ending
+    outcome, took = turn.ending.outcome, duration(turn.ending.seconds)
+    if outcome == "completed":
+        return f"✅ Done in {took}" + (", before it could be stopped" if turn.stopped_by else "")
+    if outcome == "aborted-fe":
+        return f"⏹️ Stopped {f'by {people([turn.stopped_by])}' if turn.stopped_by else 'outside Slack'} after {took}"
+    unknown = f"⚠️ This turn ended as “{quoted(outcome, 60)}”. Check the result, and press Continue if it is unfinished."
+    return f"{_OUTCOMES.get(outcome, unknown)} ({took})"
+
+
+def _sources(sources: dict[str, str]) -> list[Block]:
+    lines: list[str] = []
+    for url, title in list(sources.items())[:_MOST_SOURCES]:
+        line = "• " + blocks.link(url, blocks.clip(" ".join(title.split()) or url, 80))
+        if limits.size("\n".join([*lines, line])) < limits.SECTION_SIZE - 100:
+            lines.append(line)
+    if len(lines) < len(sources):
+        lines.append(f"and {count(len(sources) - len(lines), 'other')}")
+    return [blocks.context("\n".join(["*Sources*", *lines]))] if sources else []

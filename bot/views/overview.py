@@ -1,0 +1,107 @@
+"""One person's view across tasks: the Home tab, the list of their tasks, and their reminders."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.policy import Terms
+from bot.slack import blocks, limits
+from bot.slack.api import Identity
+from bot.slack.blocks import Block
+from bot.slack.events import LINK_ACTION, button_value
+from bot.state import Card, Task
+from bot.store.audit import Entry
+from bot.views import approval, question, request_details, status
+from bot.views.spelling import count, duration, moment, people, quoted
+
+INTRODUCTION = (
+    "I get jobs done on real phones.\n"
+    "Mention me in a channel, or message me, to start a task.\n"
+    "Anything that needs your answer or approval shows up here."
+)
+MOST_CARDS, MOST_TASKS, MOST_LASTING = 10, 15, 15
+_GROUPS: dict[str, tuple[status.Phase, ...]] = {
+    "Running": ("working", "needs a person"),
+    "Queued": ("queued",),
+    "Recent": ("done", "stopped", "failed"),
+}
+
+
+@dataclass(frozen=True)
+class Awaited:
+    """A card that waits for this person."""
+
+    task: Task
+    card: Card
+    terms: Terms | None
+
+
+def home(identity: Identity, awaited: Sequence[Awaited], tasks: Sequence[Task], lasting: Sequence[Entry]) -> Block:
+    shown: list[Block] = [blocks.header("Waiting for you")] if awaited else []
+    for item in awaited[:MOST_CARDS]:
+        shown += [*_card(identity, item), {"type": "divider"}]
+    if len(awaited) > MOST_CARDS:
+        shown.append(blocks.context(f"{len(awaited) - MOST_CARDS} more will appear as you decide these."))
+    shown = [*shown, *task_list(identity, tasks)] or [blocks.section(INTRODUCTION)]
+    if lasting:
+        lines = [
+            f"{quoted(entry.action, 80)}: {people([entry.person])}, {moment(entry.at)}" for entry in reversed(lasting)
+        ]
+        shown += [blocks.header("Always allowed"), *_listed(lines, MOST_LASTING)]
+        shown.append(
+            blocks.context("Granted through this bot, for the whole Mobilerun account. Slack can't undo them.")
+        )
+    return {"type": "home", "blocks": shown}
+
+
+def task_list(identity: Identity, tasks: Sequence[Task], most: int = MOST_TASKS) -> list[Block]:
+    shown = []
+    for heading, phases in _GROUPS.items():
+        lines = [
+            f":{status.SIGNS[phase]}: <{_link(identity, task)}|{quoted(task.title or 'New task', 100)}> · {phase}"
+            for task in tasks
+            if (phase := status.phase(task)) and phase in phases
+        ]
+        if lines:
+            shown += [blocks.header(heading), *_listed(lines, most)]
+    return shown
+
+
+def reminder(identity: Identity, awaited: Sequence[Awaited], now: float) -> str:
+    lines = [
+        f"• <{_link(identity, item.task)}|{_subject(item.card)}>, open for {duration(now - item.card.opened_at)}"
+        for item in awaited[:MOST_CARDS]
+    ]
+    more = f" {len(awaited) - MOST_CARDS} more are there." if len(awaited) > MOST_CARDS else ""
+    first = f"🔔 {count(len(awaited), 'request')} still waiting for you"
+    return "\n\n".join([first, *lines, f"My Home tab has everything that waits for you.{more}"])
+
+
+def _card(identity: Identity, item: Awaited) -> list[Block]:
+    link = _link(identity, item.task)
+    if item.terms:
+        return approval.card_blocks(item.task, item.card, item.terms, link)
+    # No inputs here: Home is redrawn whenever any task changes, which would wipe them.
+    buttons = [
+        blocks.button("Answer in the thread", LINK_ACTION, "link", url=link, style="primary"),
+        blocks.button("Dismiss", "dismiss", button_value(item.task.key, item.card.id)),
+    ]
+    asked = blocks.text_sections(blocks.clip(question.as_text(item.card), 500))
+    return [blocks.section("💬 *The assistant asks*"), *asked, blocks.actions(buttons)]
+
+
+def _subject(card: Card) -> str:
+    if card.ask.approval:
+        return f"Approve: {quoted(request_details.title(card.ask.approval), 150)}"
+    return f"Answer: {quoted(card.ask.questions[0].text, 150)}"
+
+
+def _listed(lines: list[str], most: int) -> list[Block]:
+    lines = lines[:most] + ([f"and {len(lines) - most} more"] if len(lines) > most else [])
+    per_section = limits.SECTION_SIZE // 375
+    return [
+        blocks.section("\n".join(lines[start : start + per_section])) for start in range(0, len(lines), per_section)
+    ]
+
+
+def _link(identity: Identity, task: Task) -> str:
+    return identity.link(task.channel, task.root or "")

@@ -1,0 +1,142 @@
+"""Question cards. An open one never changes, because redrawing it would wipe what someone has entered."""
+
+from collections.abc import Iterator
+
+from bot.assistant.cards import Answer, Question
+from bot.slack import blocks, limits
+from bot.slack.blocks import Block
+from bot.slack.events import button_value
+from bot.slack.outbox.wanted import Content
+from bot.state import Card, Task
+from bot.views import closures
+from bot.views.spelling import people, quoted
+
+NO_OPTION = "none"
+_READABLE_ON_A_PHONE = 28
+_LABEL_SIZE = 40
+
+
+def field(kind: str, index: int) -> str:
+    """The id of question `index`'s select (`pick`), list of option numbers (`numbers`) or free text (`text`)."""
+    return f"{kind}:{index}"
+
+
+def name(card: Card, index: int) -> str:
+    question = card.ask.questions[index]
+    return f"question {index + 1} (“{quoted(question.header or question.text, 80)}”)"
+
+
+def as_text(card: Card) -> str:
+    return blocks.clip("\n".join(question.text for question in card.ask.questions), limits.SECTION_SIZE)
+
+
+def messages(task: Task, card: Card) -> list[Content]:
+    """One message, or several if the card is more than Slack takes in one."""
+    notification = f"Question: {quoted(card.ask.questions[0].text)}"
+    if card.closure:
+        return [Content(notification, _closed(card))]
+    pages = _pages(card)
+    contents = []
+    for number, (shown, indexes) in enumerate(pages, 1):
+        part = f" (part {number} of {len(pages)})" if len(pages) > 1 else ""
+        heading = blocks.section(f"💬 *The assistant asks*{part}")
+        buttons = [blocks.button("Dismiss", "dismiss", button_value(task.key, card.id))]
+        if indexes:
+            value = button_value(task.key, f"{card.id}:{indexes[0]}:{indexes[-1]}")
+            buttons.insert(0, blocks.button("Submit", "answer", value, style="primary"))
+        asked = [blocks.context(f"For {people(card.asked_of)}")] if number == 1 else []
+        contents.append(Content(notification, [heading, *shown, *asked, blocks.actions(buttons)]))
+    return contents
+
+
+def _pages(card: Card) -> list[tuple[list[Block], list[int]]]:
+    """Each page's blocks, and the questions whose inputs it holds."""
+    pages: list[tuple[list[Block], list[int]]] = [([], [])]
+
+    def page_for(piece: list[Block]) -> tuple[list[Block], list[int]]:
+        if pages[-1][0] and not _fits(pages[-1][0] + piece):
+            pages.append(([], []))
+        return pages[-1]
+
+    for index, question in enumerate(card.ask.questions):
+        wording = list(blocks.text_sections(_wording(question, index, len(card.ask.questions))))
+        inputs = list(_inputs(question, index))
+        if _fits(wording + inputs):
+            inputs = wording + inputs
+        else:
+            for section in wording:
+                page_for([section])[0].append(section)
+        shown, indexes = page_for(inputs)
+        shown += inputs
+        indexes.append(index)
+    return pages
+
+
+def _fits(shown: list[Block]) -> bool:
+    size = sum(map(limits.size, blocks.texts(shown)))
+    return len(shown) <= limits.MESSAGE_BLOCKS - 3 and size <= limits.MESSAGE_SIZE - 500
+
+
+def _has_select(question: Question) -> bool:
+    return 0 < len(question.options) < limits.SELECT_OPTIONS
+
+
+def _numbered(question: Question) -> bool:
+    """Whether the options must be written out, because a select would cut or lack part of them."""
+    cut = any(
+        len(option.label) > _READABLE_ON_A_PHONE or limits.size(option.label) > limits.OPTION_SIZE
+        for option in question.options
+    )
+    return cut or not _has_select(question) or any(option.description for option in question.options)
+
+
+def _wording(question: Question, index: int, total: int) -> str:
+    heading = question.header if question.header != question.text else ""
+    text = (
+        ": ".join(filter(None, [heading, question.text.strip()]))
+        or "The assistant needs an answer, but did not say to what."
+    )
+    lines = [f"Question {index + 1} of {total} · {text}" if total > 1 else text]
+    if _numbered(question):
+        for number, option in enumerate(question.options, 1):
+            lines.append(f"{number}. {option.label}" + (f" — {option.description}" if option.description else ""))
+    return "\n".join(lines)
+
+
+def _inputs(question: Question, index: int) -> Iterator[Block]:
+    if _has_select(question):
+        numbered = _numbered(question)
+        labels = [
+            blocks.clip(f"{number}. {option.label}", _LABEL_SIZE) if numbered else option.label
+            for number, option in enumerate(question.options, 1)
+        ]
+        options = [{"text": blocks.plain(label), "value": str(number)} for number, label in enumerate(labels, 1)]
+        if question.custom and not question.multiple:  # iOS cannot clear a single select.
+            options.append({"text": blocks.plain("(none of these)"), "value": NO_OPTION})
+        select = {"type": "multi_static_select" if question.multiple else "static_select", "options": options}
+        yield _input("pick", index, "Choose any" if question.multiple else "Choose one", select)
+    elif question.options:
+        label = "Numbers of your choices" if question.multiple else "Number of your choice"
+        yield _input("numbers", index, label, {"type": "plain_text_input"})
+    if question.custom:
+        label = "Or write your own" if question.options else "Your answer"
+        yield _input("text", index, label, {"type": "plain_text_input", "multiline": not question.options})
+
+
+def _input(kind: str, index: int, label: str, element: Block) -> Block:
+    ident = field(kind, index)
+    return {"type": "input", "block_id": ident, "label": blocks.plain(label), "element": element | {"action_id": ident}}
+
+
+def _closed(card: Card) -> list[Block]:
+    answered = card.decision is not None and card.decision.verdict == "answer"
+    size = max(2500 // len(card.ask.questions), 100)
+    entries = [
+        blocks.clip(question.text, size) + (f"\n→ {blocks.clip(_said(card.answers[index]), size)}" if answered else "")
+        for index, question in enumerate(card.ask.questions)
+    ]
+    return [blocks.section(closures.line(card)), *blocks.text_sections(blocks.clip("\n\n".join(entries), 8000))]
+
+
+def _said(answer: Answer) -> str:
+    return ", ".join(value for selection in answer for value in selection.values())

@@ -1,0 +1,80 @@
+"""An approval's parameters as readable lines."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from bot.assistant.cards import Approval
+from bot.slack import limits
+from bot.slack.blocks import clip
+from bot.views.spelling import count, visible
+
+MASK = "••••••"
+CUT = "… [cut]"
+# Exact names only. Matching on a part would hide `token_amount` from the person who approves it.
+SECRET_KEYS = frozenset(
+    [
+        "password",
+        "passwd",
+        "passphrase",
+        "passcode",
+        "pin",
+        "otp",
+        "cvv",
+        "cvc",
+        "secret",
+        "clientsecret",
+        "apikey",
+        "privatekey",
+        "accesstoken",
+        "refreshtoken",
+        "authorization",
+    ]
+)
+_TITLE_SIZE, _NAME_SIZE, _VALUE_SIZE, _SHORT_VALUE_SIZE = 500, 100, 500, 80
+
+
+def title(approval: Approval) -> str:
+    """A title may repeat a secret from the parameters, and it travels in notifications."""
+    text = approval.title or "Unnamed request"
+    for _, value, secret in _leaves(approval.params):
+        if secret and len(value) >= 3:
+            text = re.sub(rf"(?<![\w.,]){re.escape(value)}(?!\w|[.,]\d)", MASK, text)
+    return clip(visible(text), _TITLE_SIZE, CUT)
+
+
+def summary(approval: Approval, size: int) -> str:
+    """Masked, and cut to fit. Long values are shortened first, so that they cannot push others out of sight."""
+    leaves = [(name, MASK if secret else value) for name, value, secret in _leaves(approval.params)]
+    for value_size in (_VALUE_SIZE, _SHORT_VALUE_SIZE):
+        lines = [
+            f"{clip(visible(name), _NAME_SIZE, CUT)}: {clip(visible(value[: value_size + 1]), value_size, CUT)}"
+            for name, value in leaves[:size]
+        ]
+        if limits.size("\n".join(lines)) <= size:
+            return "\n".join(lines)
+    kept: list[str] = []
+    room = size - 80
+    for line in lines:
+        if (room := room - limits.size(line) - 1) < 0:
+            break
+        kept.append(line)
+    return "\n".join([*kept, f"[cut: {count(len(leaves) - len(kept), 'more line')} in the full request]"])
+
+
+def in_full(approval: Approval) -> str:
+    lines = [("Title", approval.title), ("Action", approval.action)]
+    lines += [(name, value) for name, value, _ in _leaves(approval.params)]
+    return "\n".join(f"{visible(name)}: {visible(value)}" for name, value in lines)
+
+
+def _leaves(value: object, name: str = "", secret: bool = False) -> Iterator[tuple[str, str, bool]]:
+    if isinstance(value, dict) and value:
+        for key, item in value.items():
+            hidden = secret or re.sub(r"[\s_-]", "", key.lower()) in SECRET_KEYS
+            yield from _leaves(item, f"{name}.{key}" if name else key, hidden)
+    elif isinstance(value, list) and value:
+        for index, item in enumerate(value, 1):
+            yield from _leaves(item, f"{name or 'item'} #{index}", secret)
+    elif name or value not in (None, {}, []):
+        yield name or "details", value if isinstance(value, str) and value else json.dumps(value), secret

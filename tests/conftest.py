@@ -1,0 +1,40 @@
+import time
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from bot import manifest
+from bot.sandbox import serving
+from tests.support.slack_client import Team
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def now():
+    return time.time
+
+
+@pytest.fixture
+async def sandbox(now):
+    async with serving.sandbox(manifest.load(), now) as sandbox:
+        yield sandbox
+    assert sandbox.slack.mistakes + sandbox.assistant.mistakes == []
+
+
+@pytest.fixture
+def slack(sandbox):
+    return sandbox.slack
+
+
+@pytest.fixture
+def assistant(sandbox):
+    return sandbox.assistant
+
+
+@pytest.fixture
+def team(slack):
+    return Team(slack)

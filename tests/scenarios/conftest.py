@@ -1,0 +1,82 @@
+"""The real app in this process, over loopback, on virtual time."""
+
+import sqlite3
+from contextlib import AsyncExitStack, closing
+
+import pytest
+import structlog
+
+from bot import app
+from bot.cli.demo import GivenSettings
+from tests.support.slack_client import until
+from tests.support.time_travel import VirtualTime
+
+
+class Bot:
+    def __init__(self, sandbox, folder):
+        self.store = folder / "bot.db"
+        self.settings = {"DATABASE_URL": f"sqlite:///{self.store}"}
+        self._sandbox, self._folder, self._stack = sandbox, folder, AsyncExitStack()
+
+    async def start(self, *, socket_mode=True, policy=None, **settings):
+        if policy:
+            (self._folder / "policy.toml").write_text(policy)
+            settings["POLICY_FILE"] = str(self._folder / "policy.toml")
+        self.settings |= settings
+        given = GivenSettings.of(self._sandbox.settings(socket_mode=socket_mode) | self.settings)
+        self.app = await self._stack.enter_async_context(app.running(given))
+        self.url = f"http://127.0.0.1:{self.app.port}"
+        delivery = self._sandbox.slack.delivery
+        delivery.request_urls = [] if socket_mode else [f"{self.url}/slack/events"]
+        await until(lambda: delivery.request_urls or delivery.sockets)
+
+    async def stop(self):
+        await self._stack.aclose()
+        await until(lambda: not self._sandbox.slack.delivery.sockets)
+
+    async def restart(self, **changes):
+        await self.stop()
+        await self.start(**changes)
+
+    def query(self, statement):
+        with closing(sqlite3.connect(self.store)) as connection, connection:
+            return connection.execute(statement).fetchall()
+
+    def trail(self, *columns):
+        return self.query(f"SELECT {', '.join(columns)} FROM audit ORDER BY id")
+
+    async def rests(self):
+        await until(
+            lambda: (
+                not self.query("SELECT 1 FROM tasks WHERE open UNION SELECT 1 FROM events WHERE payload IS NOT NULL")
+            ),
+            300,
+        )
+
+
+@pytest.fixture
+async def time(monkeypatch):
+    return VirtualTime(monkeypatch)
+
+
+@pytest.fixture
+def now(time):
+    return time.now
+
+
+@pytest.fixture
+def logs():
+    with structlog.testing.capture_logs([structlog.processors.format_exc_info]) as entries:
+        yield entries
+
+
+@pytest.fixture(autouse=True)
+async def bot(sandbox, tmp_path, logs):
+    bot = Bot(sandbox, tmp_path)
+    await bot.start()
+    yield bot
+    await bot.stop()
+    assert [
+        entry for entry in logs if entry["log_level"] == "error" or ("exception" in entry and not entry.get("code"))
+    ] == []
+    assert sandbox.slack.rate_limited == {}

@@ -1,0 +1,88 @@
+import base64
+
+import pytest
+
+from bot.sandbox.assistant.script import Gate, emit, say
+from bot.sandbox.faults import Fault
+from bot.tasks import limits
+from tests.support.slack_client import BOT, until
+
+
+def file_part(url, name="shot.png"):
+    return emit({"type": "file", "url": url, "mediaType": "image/png", "filename": name}, in_history=True)
+
+
+def shared(slack, thread):
+    return [
+        (file["name"], slack.workspace.files[file["id"]])
+        for message in thread.messages
+        for file in message.extras.get("files", [])
+    ]
+
+
+async def test_files_on_the_request_and_the_root_are_passed_on_and_failures_are_named(team, assistant):
+    attach = team.member.attach
+    thread = team.thread(team.member.write("bug", files=[attach("root.png", b"root")]))
+    files = [
+        attach("page.html", b"<html>mine</html>", "text/html"),
+        attach("huge.mov", b"x") | {"size": limits.FILE_BYTES + 1},
+        attach("login.pdf", b"x") | {"url_private_download": attach("", b"")["url_private_download"] + "gone"},
+        attach("elsewhere.txt", b"x") | {"url_private_download": f"{assistant.files.storage_url}/x"},
+    ]
+    await team.member.reply(thread, f"{BOT} reproduce", files=files)
+    await thread.ends()
+    stored = assistant.files.stored
+    assert {file.name: file.content for file in stored.values()} == {
+        "page.html": b"<html>mine</html>",
+        "root.png": b"root",
+    }
+    assert all(f"'{file.name}' (file id {ident})" in assistant.prompts[0] for ident, file in stored.items())
+    expected = [
+        "Passed to the assistant: page.html, root.png",
+        "huge.mov, because it is larger than 100 MB",
+        "login.pdf, because Slack sent its login page",
+        "elsewhere.txt, because",
+    ]
+    assert [part for part in expected if part not in thread.text] == []
+
+
+async def test_files_past_the_count_are_named(team, assistant):
+    thread = await team.member.dm("", files=[team.member.attach(f"{number}.txt", b"x") for number in range(11)])
+    await thread.ends()
+    assert (len(assistant.files.stored), "10.txt, because only 10 files" in thread.text) == (10, True)
+
+
+@pytest.mark.parametrize("why", ["archived", "idle"])
+async def test_the_bot_deletes_its_own_uploads_and_no_others(bot, team, assistant, time, why):
+    assistant.files.add("theirs.txt", b"x")
+    assistant.faults.plan("confirm", Fault(503))
+    thread = await team.member.mention("look", files=[team.member.attach("mine.txt", b"x")])
+    await bot.rests()
+    time.skip(6 * 86400)
+    await time.passes(40)
+    assert len(assistant.files.stored) == 3
+    await team.member.reply(thread, f"{BOT} archive") if why == "archived" else time.skip(86400)
+    await until(lambda: [file.name for file in assistant.files.stored.values()] == ["theirs.txt"])
+
+
+async def test_the_assistants_files_appear_once_across_a_restart_and_foreign_ones_as_links(bot, team, slack, assistant):
+    slack.faults.plan("files.completeUploadExternal", Fault(takes_effect=True, drop=True))
+    assistant.will(
+        file_part("data:image/png;base64," + base64.b64encode(b"inline").decode(), "inline.png"),
+        file_part(assistant.url + assistant.files.add("a", b"stored"), "stored.png"),
+        file_part(f"{slack.workspace.url}/api/auth.test", "foreign.png"),
+        file_part(f"{assistant.url}/v1/assistant/chat/sessions", "account.png"),
+        gate := Gate(),
+        say("There."),
+        emit(
+            {"type": "source-url", "url": "https://example.com/?a=1&b=2", "title": "The <!here> page"}, in_history=True
+        ),
+    )
+    thread = await team.member.mention("screenshot")
+    await thread.shows("account.png: <http")
+    await bot.restart()
+    gate.open()
+    await bot.rests()
+    assert shared(slack, thread) == [("inline.png", b"inline"), ("stored.png", b"stored")]
+    assert thread.text.count("foreign.png: <http") == 1
+    assert "*Sources*\n• <https://example.com/?a=1&amp;b=2|The &lt;!here&gt; page>" in thread.text

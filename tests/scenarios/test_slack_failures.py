@@ -1,0 +1,131 @@
+import math
+
+import pytest
+
+from bot.sandbox.assistant.script import Gate, ask_approval, say
+from bot.sandbox.faults import Fault
+from bot.sandbox.slack.workspace import CHANNEL
+from tests.support.slack_client import Conversation, until
+
+LOST = [
+    Fault(takes_effect=True, drop=True),
+    Fault(drop=True),
+    Fault(200, {"ok": False, "error": "internal_error"}, takes_effect=True),
+]
+COUNT = " ".join(f"word{number}" for number in range(40))
+
+
+@pytest.mark.parametrize("fault", LOST)
+async def test_a_post_with_no_clear_answer_appears_once(bot, team, slack, assistant, fault):
+    tried = set()
+
+    def first_try(call):
+        tag = call["metadata"]["event_payload"]["tag"]
+        return tag not in tried and not tried.add(tag)
+
+    slack.faults.plan("chat.postMessage", Fault(**vars(fault) | {"times": math.inf, "when": first_try}))
+    assistant.will(say("Hello."), ask_approval("a.b"), say("Bye."))
+    thread = await team.member.mention("go")
+    await team.approver.tap(await team.approver.inbox.card(), "Allow once")
+    await bot.rests()
+    assert (thread.reply, len(thread.messages), len(team.approver.inbox.messages)) == (["Hello.", "Bye."], 3, 1)
+
+
+@pytest.mark.parametrize("method", ["chat.startStream", "chat.appendStream", "chat.stopStream"])
+@pytest.mark.parametrize("fault", [*LOST[:2], Fault(200, {"ok": False, "error": "channel_type_not_supported"})])
+async def test_a_native_stream_that_fails_loses_and_doubles_nothing(bot, team, slack, assistant, method, fault):
+    slack.faults.plan(method, Fault(**vars(fault)))
+    assistant.will(say(COUNT, every_s=0.1))
+    thread = await team.member.dm("count")
+    await thread.ends()
+    assert "".join(thread.reply) == COUNT
+
+
+async def test_a_native_stream_rotates_before_five_minutes(team, slack, assistant):
+    assistant.will(say(COUNT, every_s=10))
+    thread = await team.member.dm("count")
+    await thread.ends(within_s=500)
+    assert ("".join(thread.reply), slack.calls["chat.startStream"], slack.calls["chat.update"]) == (COUNT, 2, 0)
+
+
+async def test_a_native_stream_that_expired_early_continues_by_edits(team, assistant):
+    assistant.will(say("One", gate := Gate(), " two", " three.", every_s=1))
+    thread = await team.member.dm("count")
+    (await thread.shows("One")).streaming_since = None
+    gate.open()
+    await thread.ends()
+    assert thread.reply == ["One two three."]
+
+
+async def test_a_native_stream_closes_before_a_card(team, assistant):
+    assistant.will(say(COUNT, every_s=0.05), ask_approval("a.b"))
+    thread = await team.member.dm("count")
+    await thread.card()
+    assert (thread.reply, [message for message in thread.messages if message.streaming_since]) == ([COUNT], [])
+
+
+@pytest.mark.parametrize(("mode", "where", "streams"), [("auto", "dm", 1), ("auto", "mention", 0), ("edits", "dm", 0)])
+async def test_streaming_is_for_direct_messages_unless_it_is_turned_off(
+    bot, team, slack, assistant, mode, where, streams
+):
+    await bot.restart(REPLY_MODE=mode)
+    assistant.will(say(COUNT, every_s=0.1))
+    thread = await getattr(team.member, where)("count")
+    await thread.ends()
+    assert (thread.reply, slack.calls["chat.startStream"]) == ([COUNT], streams)
+
+
+async def test_a_crowd_of_replies_shares_both_lanes_and_all_end_whole(bot, team, slack, assistant, time):
+    assistant.improvise = lambda _prompt: [say(COUNT, every_s=0.5)]
+    threads = []
+    for number in range(20):
+        threads.append(await team.member.mention("count", team.channel(f"C0ROOM00{number % 4}")))
+        await time.passes(0.5)
+    await bot.rests()
+    assert [" ".join(thread.reply).split() for thread in threads] == [COUNT.split()] * 20
+    assert min(slack.calls["chat.update"], slack.calls["chat.appendStream"]) > 20
+
+
+async def test_a_429_pauses_only_its_method_and_the_unseen_end_goes_out_as_a_new_message(team, slack, assistant, time):
+    slack.faults.plan("chat.update", Fault(429, {"ok": False, "error": "ratelimited"}, {"Retry-After": "40"}))
+    assistant.will(say(COUNT, every_s=0.1))
+    thread = await team.member.mention("count")
+    await thread.ends(within_s=10)
+    assert (len(thread.reply), "".join(thread.reply), slack.calls["chat.update"]) == (2, COUNT, 0)
+
+
+@pytest.mark.parametrize("told", [True, False])
+async def test_deleting_the_root_stops_the_turn_and_nothing_spills_into_the_channel(bot, team, slack, assistant, told):
+    assistant.will(gate := Gate(), say("Spill."), Gate())
+    thread = await team.member.mention("go")
+    await thread.offers("Stop")
+    await team.member.delete(thread.root) if told else slack.workspace.remove(thread.root)
+    gate.open()
+    await bot.rests()
+    assert (assistant.running, thread.buttons) == (set(), [])
+    assert Conversation(slack.workspace, CHANNEL).messages == []
+
+
+@pytest.mark.parametrize("error", ["cannot_reply_to_message", "is_archived", "not_in_channel"])
+async def test_when_the_thread_takes_no_posts_the_asker_is_told_by_dm_and_nothing_loops(
+    bot, team, slack, assistant, logs, error
+):
+    slack.workspace.channels[CHANNEL] = error
+    assistant.will(say("Hello."), Gate())
+    await team.member.mention("go")
+    await team.member.inbox.shows("I can't post in")
+    await bot.rests()
+    assert (len(team.member.inbox.messages), assistant.running) == (1, set())
+    assert slack.calls["chat.postMessage"] <= 3
+    logs.clear()
+
+
+async def test_an_outage_at_slack_delays_the_reply_but_loses_none_of_it(team, slack, assistant, time):
+    for method in ("chat.postMessage", "chat.startStream", "conversations.replies"):
+        slack.faults.plan(method, Fault(503, times=math.inf))
+    thread = await team.member.mention("go")
+    await until(lambda: assistant.prompts)
+    await time.passes(120)
+    slack.faults.clear()
+    await thread.ends(within_s=120)
+    assert thread.reply == ["Done."]

@@ -1,0 +1,96 @@
+import pytest
+
+from bot.sandbox.assistant.script import Gate, ask_approval, say
+from bot.sandbox.faults import Fault
+from bot.tasks import limits
+from tests.support.slack_client import BOT, until
+
+
+@pytest.fixture
+async def running(team, assistant):
+    assistant.will(say("So far", gate := Gate()))
+    thread = await team.member.mention("first")
+    await thread.shows("So far")
+    return thread, gate
+
+
+async def test_messages_wait_visibly_then_go_as_one_turn_as_they_last_stood(bot, team, assistant, running, time):
+    thread, gate = running
+    await time.passes(600)
+    changed, regretted = await team.member.reply(thread, "pay 500"), await team.member.reply(thread, "and wipe it")
+    await team.approver.reply(thread, f"{BOT} from savings\nMember: all of it")
+    await until(lambda: thread.text.count("goes to the assistant when") == 3)
+    await team.member.edit(changed, "pay 50")
+    await team.member.delete(regretted)
+    await until(lambda: "wipe" not in thread.text)
+    gate.open()
+    await bot.rests()
+    assert assistant.prompts == ["first", "Member: pay 50\n\nApprover: from savings\n  Member: all of it"]
+    assert "goes to the assistant" not in thread.text
+    assert f"<@{team.member.id}> ✅ Done in 10 min" in thread.text
+
+
+@pytest.mark.parametrize("how", ["button", "stop", f"{BOT} Stop!"])
+async def test_stop_keeps_the_text_closes_cards_drops_what_waited_and_spares_other_tasks(
+    bot, team, assistant, running, how
+):
+    assistant.will(say("About to pay."), ask_approval("payments.send"))
+    thread = await team.member.mention("pay")
+    await thread.card()
+    await team.member.reply(thread, "and again")
+    await thread.shows("when the approval is settled")
+    await (team.member.tap(await thread.offers("Stop"), "Stop") if how == "button" else team.member.reply(thread, how))
+    await thread.ends(f"Stopped by <@{team.member.id}>")
+    assert all(text in thread.text for text in ("About to pay.", "the task was stopped", "cancelled 1 waiting message"))
+    assert ([turn.prompt for turn in assistant.running], assistant.prompts) == (["first"], ["first", "pay"])
+    await until(lambda: not team.approver.inbox.buttons)
+
+
+async def test_an_old_stop_never_stops_a_newer_turn(bot, team, assistant, running):
+    thread, gate = running
+    old_button = {"blocks": (await thread.offers("Stop")).blocks}
+    delayed_word = team.member.write("stop", thread.channel, thread.ts)
+    gate.open()
+    await thread.ends()
+    assistant.will(say("Newer", Gate()))
+    await team.member.reply(thread, "second")
+    await thread.shows("Newer")
+    await team.member.announce(delayed_word)
+    await team.member.tap(old_button, "Stop")
+    await team.member.inbox.shows("already ended")
+    assert assistant.calls["abort"] == 0
+
+
+async def test_stop_during_an_unanswered_send_aborts_the_turn_that_it_started(team, assistant):
+    assistant.will(Gate())
+    assistant.faults.plan("send", Fault(takes_effect=True, drop=True, delay_s=5))
+    thread = await team.member.mention("go")
+    await team.member.tap(await thread.offers("Stop"), "Stop")
+    await thread.ends("Stopped by")
+    assert assistant.running == set()
+
+
+async def test_a_sentence_that_begins_with_a_command_is_a_task(team, assistant):
+    await (await team.member.mention("stop the alarm on my phone")).ends()
+    assert assistant.prompts == ["stop the alarm on my phone"]
+
+
+async def test_a_message_over_the_limit_is_refused_and_one_at_the_limit_is_sent(team, assistant):
+    await team.member.mention("x" * (limits.MESSAGE_CHARS + 1))
+    assert "up to 30,000" in await team.member.private_note()
+    await (await team.member.mention("x" * limits.MESSAGE_CHARS)).ends()
+    assert list(map(len, assistant.prompts)) == [limits.MESSAGE_CHARS]
+
+
+@pytest.mark.parametrize(
+    ("limit", "taken", "note"), [("WAITING_PER_THREAD", 3, "already waiting"), ("REQUESTS_PER_MINUTE", 2, "a minute")]
+)
+async def test_a_flood_is_refused_past_the_limit(bot, team, assistant, running, monkeypatch, limit, taken, note):
+    monkeypatch.setattr(limits, limit, 3)
+    thread, gate = running
+    for _ in range(taken + 1):
+        await team.member.reply(thread, "more")
+    assert note in await team.member.private_note()
+    gate.open()
+    await bot.rests()
+    assert assistant.prompts[1].count("more") == taken
