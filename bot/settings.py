@@ -1,10 +1,14 @@
 """Every setting, read from the environment or `.env`. docs/settings.md describes them."""
 
 import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+from io import StringIO
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
+from dotenv.parser import parse_stream
 from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
@@ -53,14 +57,19 @@ class Addresses(BaseSettings):
 
     @classmethod
     def load(cls) -> Self:
+        problems: list[str] = []
         try:
-            return cls()
+            problems += _lines_that_would_be_ignored()
+            settings = cls()
         except UnicodeError:
             raise SetupError(f"{ENV_FILE} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
         except OSError as error:
             raise SetupError(f"{ENV_FILE} can't be read: {error.strerror}.") from None
         except ValidationError as invalid:
-            raise SetupError(*map(_describe, invalid.errors())) from None
+            problems += map(_describe, invalid.errors())
+        if problems:
+            raise SetupError(*problems)
+        return settings
 
     @model_validator(mode="before")
     @classmethod
@@ -147,6 +156,20 @@ class Settings(Addresses):
     @classmethod
     def _any_case(cls, mode: str) -> str:
         return mode.lower()
+
+
+def _lines_that_would_be_ignored() -> Iterator[str]:
+    """A limit such as ALLOWED_USERS that is silently dropped would leave the bot open to everyone."""
+    if not ENV_FILE.is_file():
+        return
+    known = [name.upper() for name in Settings.model_fields]
+    for line in parse_stream(StringIO(ENV_FILE.read_text(encoding="utf-8-sig"))):
+        text, name = line.original.string, (line.key or "").upper()
+        number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+        if line.error or (name and line.value is None):
+            yield f"{ENV_FILE} line {number} is not of the form NAME=value, or has an unclosed quote."
+        elif name not in known and (close := get_close_matches(name, known, n=1, cutoff=0.92)):
+            yield f"{ENV_FILE} line {number} sets {name}, which is not a setting. Did you mean {close[0]}?"
 
 
 def _describe(error: Any) -> str:

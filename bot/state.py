@@ -124,6 +124,8 @@ class Notice(BaseModel):
     id: str = Field(default_factory=new_id)
     markup: str
     to: str | None = None
+    above: str | None = None
+    """The turn that began after it was said."""
 
 
 class Upload(BaseModel):

@@ -5,10 +5,16 @@ from enum import IntEnum
 
 from bot.slack import limits
 
-WINDOW_S = 61  # Slack counts a call when it arrives, which is a little after we count it.
+WINDOW_S = 60.5  # Slack counts a call when it arrives, which is a little after we count it.
 RESERVE = 2
-EAGERNESS = 1.5
+# After a lull: how many times the steady pace to spend at, and what share of the minute to keep back.
+EARLY_FOR_ONE = (1.6, 0.25)  # It stays fresh enough even on what is kept back.
+EARLY_FOR_A_FEW = (1.25, 0.35)  # The steady pace nearly suits them, and running short would not.
+EARLY_FOR_A_CROWD = (1.9, 0.08)  # No steady pace keeps a crowd fresh, so bet on its replies ending soon.
+CROWD = 5
+LULL_S = 10
 FULL_LIMIT_AGAIN_AFTER_S = 600
+_NEVER_URGENT = ("chat.appendStream", "chat.startStream", "chat.delete", "reactions.add", "reactions.remove")
 _PACED = ("chat.update", "chat.appendStream")
 
 
@@ -27,8 +33,9 @@ class Window:
     def __init__(self, method: str, spent_until: float | None) -> None:
         self._published = self._limit = limits.CALLS_PER_MINUTE[method]
         self._paced = method in _PACED
+        self._reserve = 0 if method in _NEVER_URGENT else RESERVE
         self._calls: deque[float] = deque()
-        self._paused_until = self._next_paced_at = self._restore_at = float("-inf")
+        self._paused_until = self._next_paced_at = self._restore_at = self._busy_since = float("-inf")
         if spent_until is not None:
             # An earlier process spent an unknown amount. Assume a steady pace, which rules out a burst.
             count = self._limit - RESERVE - 1
@@ -36,17 +43,19 @@ class Window:
 
     def ready_at(self, priority: Priority, now: float) -> float:
         self._expire(now)
-        free = self._limit - len(self._calls) - (0 if priority is Priority.URGENT else RESERVE)
+        free = self._limit - len(self._calls) - (0 if priority is Priority.URGENT else self._reserve)
         has_room_at = now if free > 0 else self._calls[-free] + WINDOW_S
         paced = self._paced and priority >= Priority.LIVE
         return max(has_room_at, self._paused_until, self._next_paced_at if paced else now)
 
-    def spend(self, priority: Priority, now: float) -> None:
+    def spend(self, priority: Priority, now: float, waiting: int) -> None:
+        if not self._calls or now - self._calls[-1] > LULL_S:
+            self._busy_since = now
         self._calls.append(now)
         if self._paced and priority >= Priority.LIVE:
-            gap = self._gap(now)
+            gap = self._gap(now, waiting)
             # Time left idle earns one call, so a status line does not hold up the words after it.
-            self._next_paced_at = max(self._next_paced_at, now - self._eager_gap) + gap
+            self._next_paced_at = max(self._next_paced_at, now - WINDOW_S / self._limit) + gap
 
     def refused(self, now: float, retry_after_s: float) -> None:
         """Slack is stricter than we thought: wait, then keep to what it did accept."""
@@ -59,17 +68,13 @@ class Window:
     def used(self, now: float) -> float:
         return sum(at > now - WINDOW_S for at in list(self._calls)) / self._published
 
-    @property
-    def _eager_gap(self) -> float:
-        return WINDOW_S / self._limit / EAGERNESS
-
-    def _gap(self, now: float) -> float:
-        """Most replies are short, so spend early; then stretch the rest so that text never stalls."""
-        free = max(self._limit - RESERVE - len(self._calls), 0)
-        if free > self._limit / 4:
-            return self._eager_gap
-        even = max((at + WINDOW_S - now) / (free + freed) for freed, at in enumerate(self._calls, 1))
-        return max(even, self._eager_gap)
+    def _gap(self, now: float, waiting: int) -> float:
+        """Most replies are short, so after a lull spend early. Then stretch the rest, so that text never stops."""
+        speed, held_back = EARLY_FOR_A_CROWD if waiting >= CROWD else EARLY_FOR_A_FEW if waiting > 1 else EARLY_FOR_ONE
+        free = max(self._limit - self._reserve - len(self._calls), 0)
+        if free > self._limit * held_back and now - self._busy_since < WINDOW_S:
+            return WINDOW_S / self._limit / speed
+        return max((at + WINDOW_S - now) / (free + freed) for freed, at in enumerate(self._calls, 1))
 
     def _expire(self, now: float) -> None:
         while self._calls and self._calls[0] + WINDOW_S <= now:
@@ -91,7 +96,7 @@ class Bucket:
         left_for_others = min(priority, Priority.LIVE)
         return max(now, self._empty_at + (1 + left_for_others) * self._REFILL_S)
 
-    def spend(self, priority: Priority, now: float) -> None:
+    def spend(self, priority: Priority, now: float, waiting: int) -> None:
         self._empty_at = max(self._empty_at, now - self._CAPACITY * self._REFILL_S) + self._REFILL_S
 
     def refused(self, now: float, retry_after_s: float) -> None:

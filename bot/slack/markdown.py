@@ -9,7 +9,7 @@ import re
 from bot.slack import limits
 
 # Past each size, the next break of that kind ends the message.
-PARAGRAPH_FROM, LINE_FROM, WORD_FROM, ANYWHERE_FROM = 6000, 8000, 9000, 9400
+PARAGRAPH_FROM, LINE_FROM, WORD_FROM, ANYWHERE_FROM = 8000, 8700, 9200, 9400
 # Slack turns each heading, rule, table and code block into a block, with one more for the text after it.
 MOST_STRUCTURES = limits.MESSAGE_BLOCKS // 2 - 5
 _LONGEST_LEAD = 2000

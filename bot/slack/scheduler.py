@@ -98,6 +98,6 @@ class _Queue:
                 if not claim.spends:
                     wake_at.append(now + 0.02)  # Let it claim the room before the next one is told of it.
                     break
-                self.budget.spend(claim.priority, now)
+                self.budget.spend(claim.priority, now, len(self.waiting))
         if wake_at:
             self._serve_in(max(min(wake_at) - now, 0.001))

@@ -35,7 +35,9 @@ def review(thread: Thread, turn: Turn, snapshot: Snapshot, *, raise_new: bool) -
             sighted(thread, turn, ask)
     for card in [card for card in thread.task.open_cards if card.turn == turn.id]:
         if any(card.ask.is_same(ask) for ask in snapshot.reply.asks):
-            card.in_history = True
+            if not card.in_history:
+                card.in_history = True
+                thread.changed()
         elif card.in_history and snapshot.reply.from_the_start:
             # History may list a card only while it is open. One that it never listed may just be new.
             no_longer_awaited(thread, card, "stopped" if turn.stopped_by else "elsewhere")
@@ -96,4 +98,5 @@ def _raise(thread: Thread, turn: Turn, ask: Ask) -> None:
     )
     thread.task.cards.append(card)
     thread.record("shown", card)
+    thread.attention.set()  # Once history has listed it, its absence there means that it has closed.
     thread.changed()

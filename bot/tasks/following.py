@@ -120,8 +120,11 @@ class Follower:
                 continue
             if not snapshot.running or stream_ended or (in_step and not lively and _is_ahead(snapshot.reply, reply)):
                 return snapshot
-            if not in_step:
+            if in_step:
+                cards.review(thread, self._turn, snapshot, raise_new=False)
+            else:
                 self._take_in(snapshot)
+                self._sight_cards(reply)
 
     async def _read(self, stream: Stream, reply: Reply) -> None:
         thread = self._thread
@@ -133,9 +136,11 @@ class Follower:
                 except UnreadableFrame:
                     log.warning("skipped a frame", shape=shape(frame))
                     continue
-                if not frame["type"].endswith("-delta"):
-                    for ask in reply.asks:
-                        cards.sighted(thread, self._turn, ask)
+                if frame["type"].startswith(("tool-", "dynamic-tool")) and not frame["type"].endswith("-delta"):
+                    if thread.transcript.in_step:
+                        self._sight_cards(reply)
+                    else:  # History first, for the text that belongs above the card.
+                        thread.attention.set()
                 thread.grew()
                 if frame["type"] == "finish":
                     thread.attention.set()
@@ -146,6 +151,10 @@ class Follower:
             log.info("the stream was cut")
         finally:
             thread.attention.set()
+
+    def _sight_cards(self, reply: Reply) -> None:
+        for ask in reply.asks:
+            cards.sighted(self._thread, self._turn, ask)
 
     async def _look(self) -> Snapshot:
         snapshot = (await self._thread.history()).snapshot(self._turn.bookmark)

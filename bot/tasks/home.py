@@ -19,7 +19,6 @@ from bot.views.overview import Awaited
 
 WATCHES_FOR_S = 86400
 REFRESH_EVERY_S = 1
-_LISTED_BY_COMMAND = 10
 
 log = structlog.get_logger()
 
@@ -60,7 +59,7 @@ class Home:
         self._summaries.pop(key, None)
 
     async def task_list(self, user: str) -> list[blocks.Block]:
-        listed = overview.task_list(self._services.identity, await self._tasks_of(user), _LISTED_BY_COMMAND)
+        listed = overview.task_list(self._services.identity, await self._tasks_of(user), overview.LISTED_BY_COMMAND)
         return listed or [blocks.section(overview.INTRODUCTION)]
 
     def _refresh(self, user: str, priority: Priority) -> None:

@@ -194,6 +194,8 @@ class Sender:
     def _begin(self, turn: Turn) -> None:
         self._thread.transcript = Transcript()
         self._task.turns.append(turn)
+        for notice in self._task.notices:
+            notice.above = notice.above or turn.id
         self._thread.changed()
 
     def _replace_session(self, error: errors.AssistantError) -> None:

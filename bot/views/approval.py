@@ -8,7 +8,7 @@ from bot.slack.events import button_value
 from bot.slack.outbox.wanted import Content
 from bot.state import Card, Task
 from bot.views import closures, request_details
-from bot.views.spelling import people, quoted, visible
+from bot.views.spelling import people, quoted
 
 _DETAILS_SIZE = limits.SECTION_SIZE
 
@@ -23,7 +23,7 @@ def offered(card: Card, terms: Terms) -> list[str]:
 
 
 def action(card: Card) -> str:
-    return blocks.clip(visible(_approval(card).action), 200, request_details.CUT)
+    return request_details.shortened(_approval(card).action, 200)
 
 
 def as_text(card: Card) -> str:

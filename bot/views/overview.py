@@ -19,6 +19,7 @@ INTRODUCTION = (
     "Anything that needs your answer or approval shows up here."
 )
 MOST_CARDS, MOST_TASKS, MOST_LASTING = 10, 15, 15
+LISTED_BY_COMMAND = 7
 _GROUPS: dict[str, tuple[status.Phase, ...]] = {
     "Running": ("working", "needs a person"),
     "Queued": ("queued",),

@@ -31,7 +31,7 @@ SECRET_KEYS = frozenset(
         "authorization",
     ]
 )
-_TITLE_SIZE, _NAME_SIZE, _VALUE_SIZE, _SHORT_VALUE_SIZE = 500, 100, 500, 80
+_TITLE_SIZE, _NAME_SIZE, _VALUE_SIZE, _SHORT_VALUE_SIZE, _CUT_NOTE_SIZE = 500, 100, 500, 80, 80
 
 
 def title(approval: Approval) -> str:
@@ -40,26 +40,26 @@ def title(approval: Approval) -> str:
     for _, value, secret in _leaves(approval.params):
         if secret and len(value) >= 3:
             text = re.sub(rf"(?<![\w.,]){re.escape(value)}(?!\w|[.,]\d)", MASK, text)
-    return clip(visible(text), _TITLE_SIZE, CUT)
+    return shortened(text, _TITLE_SIZE)
 
 
 def summary(approval: Approval, size: int) -> str:
     """Masked, and cut to fit. Long values are shortened first, so that they cannot push others out of sight."""
     leaves = [(name, MASK if secret else value) for name, value, secret in _leaves(approval.params)]
     for value_size in (_VALUE_SIZE, _SHORT_VALUE_SIZE):
-        lines = [
-            f"{clip(visible(name), _NAME_SIZE, CUT)}: {clip(visible(value[: value_size + 1]), value_size, CUT)}"
-            for name, value in leaves[:size]
-        ]
-        if limits.size("\n".join(lines)) <= size:
+        lines, room = [], size - _CUT_NOTE_SIZE
+        for name, value in leaves:
+            line = f"{shortened(name, _NAME_SIZE)}: {shortened(value, value_size)}"
+            if (room := room - limits.size(line) - 1) < 0:
+                break
+            lines.append(line)
+        else:
             return "\n".join(lines)
-    kept: list[str] = []
-    room = size - 80
-    for line in lines:
-        if (room := room - limits.size(line) - 1) < 0:
-            break
-        kept.append(line)
-    return "\n".join([*kept, f"[cut: {count(len(leaves) - len(kept), 'more line')} in the full request]"])
+    return "\n".join([*lines, f"[cut: {count(len(leaves) - len(lines), 'more line')} in the full request]"])
+
+
+def shortened(text: str, size: int) -> str:
+    return clip(visible(text[: size + 1]), size, CUT)
 
 
 def in_full(approval: Approval) -> str:

@@ -7,7 +7,7 @@ from bot.policy import Policy
 from bot.slack import blocks
 from bot.slack.budget import Priority
 from bot.slack.outbox.wanted import Content, Wanted
-from bot.state import Card, Task, Turn
+from bot.state import Card, Notice, Task, Turn
 from bot.views import approval, endings, notes, question, reply, status
 from bot.views.status import Moment
 
@@ -24,10 +24,11 @@ def ending_key(turn: Turn) -> str:
 
 
 def messages(task: Task, moment: Moment, policy: Policy, link: str) -> list[Wanted]:
-    wanted = [message for turn in task.turns if turn.ending for message in _turn(task, turn, turn.ending.text, policy)]
-    wanted += [Wanted(notice.id, _paragraphs(notice.markup), to=notice.to) for notice in task.notices]
-    if task.turn:
-        wanted += _turn(task, task.turn, moment.text, policy)
+    wanted: list[Wanted] = []
+    for turn in task.turns:
+        wanted += [_notice(notice) for notice in task.notices if notice.above == turn.id]
+        wanted += _turn(task, turn, turn.ending.text if turn.ending else moment.text, policy)
+    wanted += [_notice(notice) for notice in task.notices if all(notice.above != turn.id for turn in task.turns)]
     wanted += _copies(task, policy, link)
     if task.unreachable:
         return [message if message.to else replace(message, post=False) for message in wanted]
@@ -85,6 +86,10 @@ def _passing(task: Task, moment: Moment, policy: Policy) -> Iterator[Wanted]:
             if not request.nudge:
                 content = status.waiting(task, request)
                 yield Wanted(f"waiting:{request.post.ts}", content, Priority.LIVE, ordered=False, transient=True)
+
+
+def _notice(notice: Notice) -> Wanted:
+    return Wanted(notice.id, _paragraphs(notice.markup), to=notice.to)
 
 
 def _paragraphs(markup: str) -> Content:

@@ -17,7 +17,7 @@ from bot.sandbox.slack.rates import Rates
 from bot.sandbox.slack.workspace import APP_TOKEN, BOT_TOKEN, BOT_USER, ApiError, Json, Message, Workspace
 
 _JSON_FIELDS = ("blocks", "chunks", "metadata", "view", "files")
-_BOT_MISTAKES = ("invalid_", "msg_", "missing_scope", "no_text", "unknown_method")
+_BOT_MISTAKES = ("invalid_arguments", "invalid_blocks", "msg_", "missing_scope", "no_text", "unknown_method")
 
 
 @dataclass

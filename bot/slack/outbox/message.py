@@ -179,6 +179,8 @@ class MessageWriter(Writer):
         placed.ts, self.in_doubt = ts, False
         if placed.in_thread:
             self.to.placements.newest_ts = max(ts, self.to.placements.newest_ts or ts, key=float)
+            if self.wanted and self.wanted.ordered:
+                self.to.placements.newest_in_order_ts = ts
         self.to.owner.changed()
 
     def recognises(self, message: Json, placed: Placed) -> bool:

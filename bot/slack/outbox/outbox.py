@@ -69,22 +69,12 @@ class Outbox:
         self._to.owner.written()
 
     def _advance(self) -> None:
-        now = clock.monotonic()
         for writer in self._writers.values():
             if writer.wanted:
                 writer.priority = writer.wanted.priority
                 if writer not in self._in_order:
                     writer.post_from = 0
-        self._look_ahead()
-        blocked = unfinished = False
-        for writer in self._in_order:
-            if writer.to_be_posted:
-                patience = CARD_PATIENCE_S if writer.priority is Priority.URGENT else PATIENCE_S
-                writer.post_from = None if blocked else (writer.post_from or now + patience) if unfinished else 0
-                blocked = True
-            elif isinstance(writer, ProseWriter) and not writer.given_up:
-                # The next part of a reply need not wait: the part above it is completed by an edit.
-                unfinished = not writer.up_to_date and writer.posted is not None and not self._continues(writer)
+        self._order_posts()
         for key, writer in list(self._writers.items()):
             writer.reconsider()
             if writer.wanted is None and writer.idle:
@@ -92,17 +82,19 @@ class Outbox:
                 if self._to.placements.messages.pop(key, None):
                     self._to.owner.changed()
 
-    def _look_ahead(self) -> None:
-        """What holds up a card is as urgent as the card, and text cannot move below a later message."""
-        urgent = followed = False
-        for writer in reversed(self._in_order):
-            if urgent:
-                writer.priority = Priority.URGENT
+    def _order_posts(self) -> None:
+        """Say when each message may be posted, so that the thread reads in order."""
+        blocked = unfinished = False
+        for index, writer in enumerate(self._in_order):
+            later = self._in_order[index + 1 :]
+            if any(other.to_be_posted and other.priority is Priority.URGENT for other in later):
+                writer.priority = Priority.URGENT  # What holds up a card is as urgent as the card.
             if isinstance(writer, ProseWriter):
-                writer.followed = followed
-            urgent = urgent or (writer.to_be_posted and writer.priority is Priority.URGENT)
-            followed = followed or writer.posted is not None or writer.in_doubt
-
-    def _continues(self, writer: MessageWriter) -> bool:
-        following = self._in_order[self._in_order.index(writer) + 1 :]
-        return bool(following) and isinstance(following[0], ProseWriter)
+                writer.later = later
+            if writer.to_be_posted:
+                patience = CARD_PATIENCE_S if writer.priority is Priority.URGENT else PATIENCE_S
+                post_from = (writer.post_from or clock.monotonic() + patience) if unfinished else 0
+                writer.post_from, blocked = None if blocked else post_from, True
+            elif isinstance(writer, ProseWriter) and writer.posted and not writer.given_up:
+                # The next part of a reply need not wait: the part above it is completed by an edit.
+                unfinished = not writer.up_to_date and not (later and isinstance(later[0], ProseWriter))

@@ -16,6 +16,7 @@ START, APPEND, STOP, EDIT = "chat.startStream", "chat.appendStream", "chat.stopS
 OTHER_LANE_AFTER_S = 0.15
 TAIL_AFTER_S = 0.6
 CHANGE_LANE_AFTER_S = 4
+FROZEN_AFTER_S = 18
 CONGESTED_AFTER_S = 1.5
 ROTATE_AFTER_S = limits.STREAM_LIFE_S - 45
 
@@ -23,8 +24,7 @@ ROTATE_AFTER_S = limits.STREAM_LIFE_S - 45
 class ProseWriter(MessageWriter):
     def __init__(self, destination: Destination, on_progress: Callable[[], None], key: str) -> None:
         super().__init__(destination, on_progress, key)
-        self.followed = False
-        """Whether a later message is on its way, so that the rest of this one can no longer move below it."""
+        self.later: list[MessageWriter] = []
         self._shown: Prose | None = None
         """None if unknown, as after a restart. An edit is right whatever is showing; an append is not."""
         self._prefers_stream: bool | None = None
@@ -53,7 +53,7 @@ class ProseWriter(MessageWriter):
             if self._prefers_stream is None:
                 self._prefers_stream = self._may_stream and self.to.lanes.prefers_stream(id(self), self.to.channel)
             self.to.lanes.grew(id(self), streams=self._streaming if self.posted else self._prefers_stream)
-        if caught_up:
+        if caught_up or not before:
             self.stale_since = clock.monotonic()
         if prose and prose.sealed and not (before and before.sealed):
             self._sealed_at = clock.monotonic()
@@ -97,11 +97,15 @@ class ProseWriter(MessageWriter):
             steps[self.claim(STOP, Priority.PROMPT, self._rotate_at)] = self._rotate
             if unseen:
                 steps[self.claim(APPEND, priority)] = self._append
-        if unseen and prose and prose.last and not self.followed:
+        if unseen and self._may_split:
             if sealed:
                 steps[self.claim(POST, priority, self._sealed_at + TAIL_AFTER_S, spends=False)] = self._split
-            elif not self._streaming and self._may_stream and self.to.lanes.prefers_stream(id(self), posted.channel):
-                steps[self.claim(START, priority, self.stale_since + CHANGE_LANE_AFTER_S, spends=False)] = self._split
+            else:
+                steps[self.claim(POST, priority, self.stale_since + FROZEN_AFTER_S, spends=False)] = self._split
+                if not self._streaming and self._may_stream and self.to.lanes.prefers_stream(id(self), posted.channel):
+                    steps[self.claim(START, priority, self.stale_since + CHANGE_LANE_AFTER_S, spends=False)] = (
+                        self._split
+                    )
         return steps
 
     async def post(self) -> None:
@@ -162,6 +166,12 @@ class ProseWriter(MessageWriter):
     @property
     def _streaming(self) -> bool:
         return bool(self.placed and self.placed.streaming_since is not None)
+
+    @property
+    def _may_split(self) -> bool:
+        """The rest may go into a new message only while nothing has been, or is being, posted below this one."""
+        lowest = self.placed is not None and self.placed.ts == self.to.placements.newest_in_order_ts
+        return bool(lowest and self.prose and self.prose.last) and not any(writer.in_doubt for writer in self.later)
 
     @property
     def _may_stream(self) -> bool:
@@ -251,7 +261,7 @@ class ProseWriter(MessageWriter):
         await self._split()
 
     async def _split(self) -> None:
-        if self._shown and self.prose and self.prose.last and not self.followed:
+        if self._shown and self._may_split:
             self.to.owner.split_reply(self.key, self._shown.end)
 
 

@@ -68,5 +68,6 @@ class Placed(BaseModel):
 class Placements(BaseModel):
     messages: dict[str, Placed] = {}
     newest_ts: str | None = None
+    newest_in_order_ts: str | None = None
     reaction: str | None = None
     reaction_confirmed: bool = True

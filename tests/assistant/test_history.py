@@ -1,0 +1,37 @@
+from bot.assistant.history import Bookmark, History
+
+
+def message(ident, role, text, **more):
+    return {"id": ident, "role": role, "parts": [{"type": "text", "text": text}], **more}
+
+
+def history(*messages, **more):
+    return History.model_validate({"messages": messages, "turnActive": False, "lastTurnOutcome": "completed"} | more)
+
+
+def test_a_turn_spans_its_messages_but_not_notes_steering_or_the_next_turn():
+    snapshot = history(
+        message("1", "user", "go"),
+        message("2", "user", "left", metadata={"steer": {"state": "consumed"}}),
+        message("3", "assistant", "One."),
+        message("4", "assistant", "No progress.", synthetic=True),
+        message("5", "assistant", "Two."),
+        message("6", "user", "theirs"),
+        message("7", "assistant", "Not ours."),
+        turnActive=True,
+    ).snapshot(Bookmark(after=None, prompt="go"))
+    assert (snapshot.reply.text, snapshot.running, snapshot.outcome) == ("One.\n\nTwo.", False, None)
+
+
+def test_an_earlier_message_with_the_same_text_is_not_taken_for_ours():
+    before = history(message("1", "user", "again"), message("2", "assistant", "Done."))
+    bookmark = before.bookmark_next("again")
+    assert before.received(bookmark) is False
+    assert history(message("2", "assistant", "Done."), message("3", "user", " again\n")).received(bookmark) is True
+    assert history(message("4", "assistant", "Done."), truncated=True).received(bookmark) is None
+
+
+def test_a_running_turn_without_a_prompt_does_not_inherit_the_last_reply():
+    earlier = [message("1", "user", "go", turnId="a"), message("2", "assistant", "Old.", turnId="a")]
+    running = history(*earlier, message("3", "assistant", "New.", turnId="b"), turnActive=True, turnState={"id": "b"})
+    assert running.snapshot(running.bookmark_running()).reply.text == "New."

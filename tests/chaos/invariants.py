@@ -1,0 +1,68 @@
+"""What must hold once a storm has passed, judged only from what the two stand-ins saw."""
+
+import re
+from collections import Counter, defaultdict
+
+from tests.support.slack_client import labels, words
+
+SHOWN_AS = {"once": "Allowed once", "reject": "Rejected"}
+
+
+def violations(storm):
+    turns = defaultdict(list)
+    for session in storm.assistant.sessions.values():
+        turns[session.description.rpartition("/p")[2]] += session.turns
+    found = [*storm.slack.mistakes, *storm.assistant.mistakes, *_messages(storm), *_decisions(storm, turns)]
+    for thread in storm.threads:
+        found += _reply(thread, turns[thread.ts.replace(".", "")])
+    for approver in storm.approvers:
+        copies = Counter(name for copy in approver.inbox.messages if "🔔" not in copy.text for name in _cards(copy))
+        found += [f"{name} was copied {times} times" for name, times in copies.items() if times > 1]
+    for message in storm.slack.workspace.messages.values():
+        if labels(message) or message.streaming_since or re.search("Working|Waiting for|goes to the", words(message)):
+            found.append(f"left hanging: {words(message)[:80]!r}")
+    return found
+
+
+def _messages(storm):
+    asked = [line for prompt in storm.assistant.prompts for line in prompt.splitlines() if not line.startswith(">")]
+    sent = Counter(re.findall(r"job\d+", "\n".join(asked)))
+    yield from (f"{job} was acknowledged but not sent" for job in storm.acknowledged - sent.keys())
+    yield from (f"{job} was sent {times} times" for job, times in sent.items() if times > 1)
+
+
+def _reply(thread, turns):
+    said = " ".join(part["text"] for turn in turns for part in turn.parts if part["type"] == "text").split()
+    shown = " ".join(thread.reply).split()
+    if shown != said:
+        at = next(
+            (index for index, pair in enumerate(zip(shown, said, strict=False)) if pair[0] != pair[1]),
+            min(len(shown), len(said)),
+        )
+        yield f"thread {thread.ts} shows {shown[at : at + 3]} where the assistant said {said[at : at + 3]}"
+    if (endings := len(re.findall(r"Done in|turn has ended", thread.text))) != len(turns):
+        yield f"thread {thread.ts} has {endings} endings for {len(turns)} turns"
+
+
+def _decisions(storm, turns):
+    replies = defaultdict(set)
+    for ident, reply in storm.assistant.replies:
+        replies[ident].add(str(reply))
+    shown = defaultdict(list)
+    for message in (message for thread in storm.threads for message in thread.messages):
+        for name in _cards(message):
+            shown[name].append(words(message))
+    for card in (part["input"] for each in turns.values() for turn in each for part in turn.parts if "input" in part):
+        if ident := card.get("permissionID") or card.get("questionID"):
+            name, given = card.get("title") or card["questions"][0]["question"], replies[ident]
+            if len(given) != 1:
+                yield f"{name} was decided {len(given)} ways"
+            if given - storm.authorised_taps[name]:
+                yield f"{name} was decided without an authorised tap"
+            truthful = ["unconfirmed", *(SHOWN_AS.get(reply, "Answered") for reply in given)]
+            if len(shown[name]) != 1 or not any(claim in shown[name][0] for claim in truthful):
+                yield f"{name} was decided {given}, but is shown as {[text[:60] for text in shown[name]]}"
+
+
+def _cards(message):
+    return re.findall(r"card-job\d+", message.text)

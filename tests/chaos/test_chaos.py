@@ -1,0 +1,36 @@
+import pytest
+
+from tests.chaos.storm import Weather, blow
+from tests.support.databases import needs_postgres, postgres
+
+SHORT = {"turns": 10, "people": 5, "kills": 3, "kill_every_s": 12, "speed": 10}
+
+
+@pytest.mark.parametrize(
+    "weather",
+    [
+        Weather(**SHORT),
+        Weather(**SHORT, seed=2, socket_mode=False, reply_mode="edits"),
+    ],
+    ids=["both lanes", "edits over http"],
+)
+async def test_nothing_is_lost_or_doubled_in_a_storm(tmp_path, weather):
+    storm, found = await blow(weather, tmp_path)
+    assert found == []
+    assert storm.endured["kills"] > 0
+
+
+@needs_postgres
+async def test_two_replicas_weather_the_repeated_death_of_their_leader(tmp_path):
+    async with postgres() as url:
+        storm, found = await blow(Weather(**SHORT, database_url=url, replicas=2), tmp_path)
+    assert found == []
+    assert storm.endured["kills"] > 1
+
+
+@pytest.mark.parametrize("safeguard", ["deduplication", "history-check"])
+async def test_the_storm_catches_a_missing_safeguard(tmp_path, safeguard):
+    _, found = await blow(
+        Weather(turns=1, people=6, without=safeguard, kills=0, fault_rate=0, send_fault_rate=0.6), tmp_path
+    )
+    assert any("was sent" in violation and "times" in violation for violation in found)

@@ -1,0 +1,56 @@
+"""Runs the real `run` command under conditions that no user should be able to set."""
+
+import argparse
+import asyncio
+import secrets
+import sys
+from pathlib import Path
+
+from bot import clock
+from bot.assistant.history import History
+from bot.cli.main import app
+from bot.slack import budget, events, limits
+from bot.tasks import listening
+
+
+def launcher(**options):
+    return (sys.executable, __file__, *(f"--{name}={value}" for name, value in options.items() if value))
+
+
+def run_faster(speed, epoch):
+    from tests.support.time_travel import speed_up
+
+    class Policy(asyncio.DefaultEventLoopPolicy):
+        def new_event_loop(self):
+            loop = super().new_event_loop()
+            clock.now = speed_up(loop, speed, epoch)
+            return loop
+
+    asyncio.set_event_loop_policy(Policy())
+
+
+def lift_rate_limits(times):
+    limits.CALLS_PER_MINUTE.update({method: calls * times for method, calls in limits.CALLS_PER_MINUTE.items()})
+    budget.Bucket._REFILL_S /= times
+
+
+def remove(safeguard):
+    if safeguard == "deduplication":
+        events.Said.identity = property(lambda _said: secrets.token_hex())
+        listening._hear = lambda _thread, _post: None
+    elif safeguard == "history-check":
+        History.received = lambda _history, _bookmark: False
+
+
+if __name__ == "__main__":
+    sys.path.insert(0, str(Path(__file__).parents[2]))
+    parser = argparse.ArgumentParser()
+    for name, kind in {"speed": float, "epoch": float, "lift": int, "without": str}.items():
+        parser.add_argument(f"--{name}", type=kind)
+    options = parser.parse_args()
+    if options.speed:
+        run_faster(options.speed, options.epoch)
+    if options.lift:
+        lift_rate_limits(options.lift)
+    remove(options.without)
+    app(["run"])

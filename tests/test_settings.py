@@ -1,0 +1,82 @@
+import os
+import re
+
+import pytest
+
+from bot.problems import SetupError
+from bot.settings import Settings
+from bot.store.location import locate
+from tests.support.process import ROOT
+
+CLEAN = """SLACK_BOT_TOKEN=xoxb-123456
+SLACK_APP_TOKEN=xapp-123456
+MOBILERUN_API_KEY=dr_sk_123456
+APPROVERS=U0AAAAAA1,S0BBBBBB2
+"""
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in [name for name in os.environ if name.lower() in Settings.model_fields]:
+        monkeypatch.delenv(name)
+
+    def load(text, encoding="utf-8"):
+        (tmp_path / ".env").write_bytes(text.encode(encoding))
+        return Settings.load()
+
+    return load
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        re.sub(r"(?m)^(\w+)=(.*)", r'export \1 = "\2 "  # note', CLEAN),
+        re.sub(r"=(.*)", "=“\\1”\xa0", CLEAN),
+        CLEAN.replace("U0AAAAAA1,S0BBBBBB2", "<@u0aaaaaa1|Some One>; <!subteam^S0BBBBBB2|@finance>, U0AAAAAA1,"),
+        CLEAN.lower() + "PORT=\nOTHER_PROGRAM=1\nREPLY_MODE=Auto\nREMIND_AFTER=10 minutes, 1 hour, 1 day",
+    ],
+)
+def test_settings_as_people_save_them_read_like_clean_ones(load, saved):
+    assert load(saved) == load(CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ("APPROVERS=", "APPROVERS is not set"),
+        ("APPROVERS=,", "APPROVERS names nobody"),
+        ("APPROVERS=@samantha", r"entry 1 \(@samantha\) is not a user id"),
+        ("ALLOWED_CHANNELS=general", "not a channel id"),
+        ("ALLOWED_USERS=,", "names nothing"),
+        ("SLACK_APP_TOKEN=", "SLACK_SIGNING_SECRET"),
+        ("REMIND_AFTER=10", "such as 10m"),
+        ("PORT=http", "PORT"),
+        ("DATABASE_URL=mysql://user:hush@host/db", "DATABASE_URL should be"),
+        ('ALLOWED_USERS="U0AAAAAA1', "line 5"),
+        ("ALLOWED_USERS: U0AAAAAA1", "line 5"),
+        ("ALLOWED_USER=U0AAAAAA1", "ALLOWED_USERS"),
+    ],
+)
+def test_a_bad_setting_is_refused_with_its_cause(load, change, cause):
+    with pytest.raises(SetupError, match=cause) as raised:
+        load(CLEAN + change)
+    assert "hush" not in str(raised.value)
+
+
+def test_a_file_that_is_not_utf8_is_refused_with_its_cause(load):
+    with pytest.raises(SetupError, match="not UTF-8"):
+        load(CLEAN, "utf-16")
+
+
+def test_a_host_that_wipes_its_disk_refuses_the_default_store(load):
+    with pytest.raises(SetupError, match="set DATABASE_URL"):
+        locate(load(CLEAN + "DYNO=web.1"), "U1")
+    assert locate(load(CLEAN), "U1").name == "U1.db"
+
+
+@pytest.mark.parametrize("file", [".env.example", "docs/settings.md"])
+def test_every_setting_is_documented(file):
+    text = (ROOT / file).read_text(encoding="utf-8")
+    assert [name for name in Settings.model_fields if name.upper() not in text and name != "dyno"] == []

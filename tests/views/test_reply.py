@@ -1,0 +1,102 @@
+import itertools
+import re
+
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from bot.assistant.history import Bookmark
+from bot.assistant.reply import Reply
+from bot.sandbox.slack import validation
+from bot.slack import markdown
+from bot.state import Turn
+from bot.tasks.transcript import Transcript
+from bot.views import reply
+from tests.support.slack_client import LIVE_MENTION
+
+PIECES = [
+    *("word ", "\n", "\n\n", " ", "**bold** ", "`a < b` ", "😀", "東京", "&", "<", "@", "|", "`"),
+    *("<!channel>", "<!here|x>", "<@U123>", "<!subteam^S1>", " @everyone ", "<https://a.example|b>", "<#C1>"),
+    *("\n# Title\n", "\n---\n", "\n```py\n", "\n```\n", "\n| a | b |\n|---|---|\n", "| 1 | 2 |\n", "\n- item"),
+]
+texts = st.lists(st.tuples(st.sampled_from(PIECES), st.sampled_from([1, 1, 1, 2, 30, 700])), max_size=25).map(
+    lambda runs: "".join(piece * times for piece, times in runs)
+)
+
+
+def states(text, cuts):
+    """What each message would hold after each delta, and at the end."""
+    turn, transcript, stream = Turn(bookmark=Bookmark(after=None), started_at=0), Transcript(), Reply()
+    transcript.follow(stream)
+    offsets = sorted({0, len(text), *(int(cut * len(text)) for cut in cuts)})
+    deltas = [{"type": "text-delta", "id": "0", "delta": text[start:end]} for start, end in itertools.pairwise(offsets)]
+    for frame in [{"type": "start"}, *deltas, {"type": "finish"}]:
+        stream.feed(frame)
+        turn.places = reply.with_room(turn.places, transcript.showable)
+        yield [wanted.content.source for _, wanted in reply.messages(turn, transcript.showable) if wanted.content]
+
+
+def as_sent(source):
+    return markdown.defuse(source + markdown.closing(source))
+
+
+splits = st.lists(st.floats(0, 1), max_size=12)
+
+
+@given(texts, splits)
+def test_any_split_into_deltas_ends_in_the_same_messages(text, cuts):
+    assert list(states(text, cuts))[-1] == list(states(text, []))[-1]
+
+
+@given(texts, splits)
+def test_every_state_fits_slack_and_holds_no_live_mention(text, cuts):
+    for sources in states(text, cuts):
+        for sent in map(as_sent, sources):
+            validation.check_message([{"type": "markdown", "text": sent}])
+            assert len(sent.encode()) <= 10_600
+            assert not LIVE_MENTION.search(sent)
+
+
+@given(texts, splits)
+def test_a_message_only_ever_grows(text, cuts):
+    seen = list(states(text, cuts))
+    for before, after in itertools.pairwise(seen):
+        assert len(after) >= len(before)
+        assert all(later.startswith(earlier) for earlier, later in zip(before, after, strict=False))
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["prose", "code", "table", "heading"]), st.sampled_from([1, 3, 40, 900])), max_size=8
+    )
+)
+def test_each_word_appears_once_in_order_and_in_the_kind_of_block_that_it_was_written_in(sections):
+    forms = {
+        "prose": ("", "{} ", ""),
+        "code": ("```py\n", "{}\n\n", "```"),
+        "table": ("| h |\n|---|\n", "| {} |\n", ""),
+        "heading": ("", "# {}\n", ""),
+    }
+    text = "\n\n".join(
+        forms[kind][0]
+        + "".join(forms[kind][1].format(f"w{index}x{number}") for number in range(count))
+        + forms[kind][2]
+        for index, (kind, count) in enumerate(sections)
+    )
+
+    def placed_words(source):
+        tokens = MarkdownIt("js-default").parse(source)
+        return [
+            (word, token.tag or previous.tag)
+            for previous, token in zip([None, *tokens], tokens, strict=False)
+            for word in re.findall(r"w\d+x\d+", token.content)
+        ]
+
+    assert [pair for source in list(states(text, []))[-1] for pair in placed_words(as_sent(source))] == placed_words(
+        text
+    )
+
+
+def test_ordinary_code_is_left_exactly_as_it_is():
+    code = "<!DOCTYPE html> <a href='x?a=1&b=2'> List<T> kim@here.example @decorator <https://example.com> a<b"
+    assert markdown.defuse(code) == code
