@@ -1,5 +1,6 @@
 """The command line."""
 
+import gc
 import sys
 from datetime import datetime
 from typing import Annotated, Literal
@@ -30,8 +31,11 @@ def main() -> None:
 @app.command()
 def run() -> None:
     """Run the bot."""
+    gc.disable()  # The libraries' objects last for ever: going over them would slow the start, and pause replies.
     from bot.cli import run
 
+    gc.freeze()
+    gc.enable()
     run.run()
 
 

@@ -1,7 +1,6 @@
 """`run`: serve until told to stop."""
 
 import asyncio
-import gc
 import os
 import signal
 import sys
@@ -24,7 +23,6 @@ def run() -> None:
     settings = Settings.load()
     logs.configure()
     _allow_many_connections()
-    gc.freeze()  # The libraries' objects last for ever; going over them again would pause every reply.
     until_signalled(_serve(settings))
 
 

@@ -48,12 +48,12 @@ class Window:
         paced = self._paced and priority >= Priority.LIVE
         return max(has_room_at, self._paused_until, self._next_paced_at if paced else now)
 
-    def spend(self, priority: Priority, now: float, waiting: int) -> None:
+    def spend(self, priority: Priority, now: float, growing: int) -> None:
         if not self._calls or now - self._calls[-1] > LULL_S:
             self._busy_since = now
         self._calls.append(now)
         if self._paced and priority >= Priority.LIVE:
-            gap = self._gap(now, waiting)
+            gap = self._gap(now, growing)
             # Time left idle earns one call, so a status line does not hold up the words after it.
             self._next_paced_at = max(self._next_paced_at, now - WINDOW_S / self._limit) + gap
 
@@ -68,9 +68,9 @@ class Window:
     def used(self, now: float) -> float:
         return sum(at > now - WINDOW_S for at in list(self._calls)) / self._published
 
-    def _gap(self, now: float, waiting: int) -> float:
+    def _gap(self, now: float, growing: int) -> float:
         """Most replies are short, so after a lull spend early. Then stretch the rest, so that text never stops."""
-        speed, held_back = EARLY_FOR_A_CROWD if waiting >= CROWD else EARLY_FOR_A_FEW if waiting > 1 else EARLY_FOR_ONE
+        speed, held_back = EARLY_FOR_A_CROWD if growing >= CROWD else EARLY_FOR_A_FEW if growing > 1 else EARLY_FOR_ONE
         free = max(self._limit - self._reserve - len(self._calls), 0)
         if free > self._limit * held_back and now - self._busy_since < WINDOW_S:
             return WINDOW_S / self._limit / speed
@@ -96,7 +96,7 @@ class Bucket:
         left_for_others = min(priority, Priority.LIVE)
         return max(now, self._empty_at + (1 + left_for_others) * self._REFILL_S)
 
-    def spend(self, priority: Priority, now: float, waiting: int) -> None:
+    def spend(self, priority: Priority, now: float, growing: int) -> None:
         self._empty_at = max(self._empty_at, now - self._CAPACITY * self._REFILL_S) + self._REFILL_S
 
     def refused(self, now: float, retry_after_s: float) -> None:

@@ -1,5 +1,6 @@
 """The Bolt app. All that it does with an event is store it, and only then acknowledge it."""
 
+import logging
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -38,7 +39,10 @@ def bolt_app(
             return BoltResponse(status=503)
         return BoltResponse(status=200)
 
+    # Below this level Bolt only remarks on our passing both a client and `authorize`.
+    (errors_only := logging.getLogger("slack_bolt")).setLevel(logging.ERROR)
     app = AsyncApp(
+        logger=errors_only,
         name="mobilerun-slack",
         client=slack.client,
         authorize=authorize,

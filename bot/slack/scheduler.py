@@ -85,6 +85,7 @@ class _Queue:
         now = clock.monotonic()
         wake_at = []
         self.waiting = [entry for entry in self.waiting if not entry[1].done()]
+        growing = sum(claim.priority is Priority.LIVE for claim, _ in self.waiting)
         for claim, ticket in self.waiting:
             if ticket.done():
                 continue
@@ -98,6 +99,6 @@ class _Queue:
                 if not claim.spends:
                     wake_at.append(now + 0.02)  # Let it claim the room before the next one is told of it.
                     break
-                self.budget.spend(claim.priority, now, len(self.waiting))
+                self.budget.spend(claim.priority, now, growing)
         if wake_at:
             self._serve_in(max(min(wake_at) - now, 0.001))

@@ -23,6 +23,7 @@ from bot.tasks.thread import Thread
 
 SWEEP_EVERY_S = 600
 DRAIN_S = 1.5
+STARTS_AT_ONCE, START_EVERY_S = 3, 0.04
 
 log = structlog.get_logger()
 
@@ -39,6 +40,7 @@ class Workspace:
         self._journal = Journal(services.records, self._wake.set)
         self._home = Home(services, self._threads)
         self._has_mail = True
+        self._next_start_at = 0.0
         self._sweep_at: float | None = None
 
     def event_stored(self) -> None:
@@ -132,9 +134,18 @@ class Workspace:
         mail = self._mail[thread.task.key]
         while mail:
             event_id, event = mail.popleft()
+            if isinstance(event, events.Said) and not thread.task.busy:
+                await self._turn_to_start()
             await handling.handle(thread, event, self._home)
             self._journal.handled(event_id)
         del self._mail[thread.task.key]
+
+    async def _turn_to_start(self) -> None:
+        """Hundreds of tasks starting at once would hold up acks and taps, and Slack could not show them anyway."""
+        now = clock.monotonic()
+        self._next_start_at = max(self._next_start_at, now - STARTS_AT_ONCE * START_EVERY_S) + START_EVERY_S
+        if self._next_start_at > now:
+            await asyncio.sleep(self._next_start_at - now)
 
     def _load(self, task: Task) -> Thread:
         thread = self._threads[task.key] = Thread(task, self._services, self._journal, self._drawn)

@@ -18,6 +18,7 @@ PROGRAM = (sys.executable, "-m", "bot")
 def environment(settings):
     """The developer's own settings must never reach a test."""
     inherited = {name: value for name, value in os.environ.items() if name.lower() not in Settings.model_fields}
+    inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # Compiling the libraries at each start takes seconds.
     return inherited | settings
 
 
