@@ -27,6 +27,8 @@ async def handle(thread: Thread, event: Event, home: Home) -> None:
             case Deleted():
                 listening.deleted(thread, event)
             case Tapped():
+                if event.action == "once" and not event.channel and home.just_moved(event.user, event.ref):
+                    raise Refusal(notes.JUST_MOVED, "the card had just moved")
                 await taps.tapped(thread, event)
             case Commanded():
                 await _commanded(thread, event, home)

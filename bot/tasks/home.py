@@ -1,8 +1,10 @@
 """Keeps the Home tab current for everyone who has looked at it lately."""
 
 import asyncio
+import math
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 import structlog
 from cachetools import TTLCache
@@ -12,6 +14,7 @@ from bot.slack import blocks, events
 from bot.slack.api import SlackError
 from bot.slack.budget import Priority
 from bot.state import Task
+from bot.store.audit import Entry
 from bot.tasks.services import Services
 from bot.tasks.thread import Thread
 from bot.views import overview, status
@@ -19,18 +22,33 @@ from bot.views.overview import Awaited
 
 WATCHES_FOR_S = 86400
 REFRESH_EVERY_S = 1
+STEADY_AFTER_S = 1.5
 
 log = structlog.get_logger()
+
+
+@dataclass
+class _Viewer:
+    showing: int | None = None
+    """A hash of the view that they were last sent."""
+    cards: list[str] = field(default_factory=list)
+    moved_at: dict[str, float] = field(default_factory=dict)
+    outdated: bool = False
+    publishing: bool = False
+
+    def published(self, digest: int, cards: list[str]) -> None:
+        self.moved_at = {card: at for card, at in self.moved_at.items() if card in cards}
+        self.moved_at |= {
+            card: clock.monotonic() for card, before in zip(cards, self.cards, strict=False) if card != before
+        }
+        self.showing, self.cards = digest, cards
 
 
 class Home:
     def __init__(self, services: Services, threads: Mapping[str, Thread]) -> None:
         self._services = services
         self._threads = threads
-        self._showing: TTLCache[str, list[int]] = TTLCache(10_000, WATCHES_FOR_S, clock.monotonic)
-        """For each viewer, a hash of what they were last sent."""
-        self._outdated: set[str] = set()
-        self._publishing: set[str] = set()
+        self._viewers: TTLCache[str, _Viewer] = TTLCache(10_000, WATCHES_FOR_S, clock.monotonic)
         self._summaries: dict[str, tuple[object, object]] = {}
 
     async def resume(self) -> None:
@@ -38,7 +56,8 @@ class Home:
             self.opened(identity.split(":")[1], Priority.COSMETIC)
 
     def opened(self, user: str, priority: Priority = Priority.PROMPT) -> None:
-        self._showing[user] = []
+        viewer = self._viewers[user] = self._viewers.get(user) or _Viewer()
+        viewer.showing = None
         self._refresh(user, priority)
 
     def changed(self, task: Task) -> None:
@@ -51,7 +70,7 @@ class Home:
         if summary != before:
             self._summaries[task.key] = summary
             for user in (
-                list(self._showing) if cards != before[1] else [user for user in task.askers if user in self._showing]
+                list(self._viewers) if cards != before[1] else [user for user in task.askers if user in self._viewers]
             ):
                 self._refresh(user, Priority.LIVE)
 
@@ -62,51 +81,62 @@ class Home:
         listed = overview.task_list(self._services.identity, await self._tasks_of(user), overview.LISTED_BY_COMMAND)
         return listed or [blocks.section(overview.INTRODUCTION)]
 
-    def _refresh(self, user: str, priority: Priority) -> None:
-        self._outdated.add(user)
-        if user not in self._publishing:
-            self._publishing.add(user)
-            self._services.background.spawn(self._keep_current(user, priority))
+    def just_moved(self, user: str, card_id: str) -> bool:
+        """Whether the card has just slid into another's place, so that a tap on it may have been meant for that."""
+        viewer = self._viewers.get(user)
+        return viewer is not None and clock.monotonic() - viewer.moved_at.get(card_id, -math.inf) < STEADY_AFTER_S
 
-    async def _keep_current(self, user: str, priority: Priority) -> None:
+    def _refresh(self, user: str, priority: Priority) -> None:
+        viewer = self._viewers[user]
+        viewer.outdated = True
+        if not viewer.publishing:
+            viewer.publishing = True
+            self._services.background.spawn(self._keep_current(user, viewer, priority))
+
+    async def _keep_current(self, user: str, viewer: _Viewer, priority: Priority) -> None:
         try:
-            while user in self._outdated:
-                self._outdated.discard(user)
-                view = await self._view(user)
-                showing = self._showing.get(user, [])
-                if showing != [digest := hash(str(view))]:
+            while viewer.outdated:
+                viewer.outdated = False
+                awaited = await self._awaiting(user)
+                view = overview.home(
+                    self._services.identity, awaited, await self._tasks_of(user), await self._lasting(user)
+                )
+                if viewer.showing != (digest := hash(str(view))):
                     await self._services.slack.call("views.publish", priority, user_id=user, view=view)
-                    showing[:] = [digest]  # In place, so that publishing does not prolong the watch.
+                    viewer.published(digest, [item.card.id for item in awaited[: overview.MOST_CARDS]])
                 await asyncio.sleep(REFRESH_EVERY_S)
         except SlackError as error:
             log.warning("a Home tab could not be published", code=error.code)
         finally:
-            self._publishing.discard(user)
+            viewer.publishing = False
 
-    async def _view(self, user: str) -> blocks.Block:
-        services, awaited = self._services, []
-        rights: dict[tuple[str, ...], bool] = {}
+    async def _awaiting(self, user: str) -> list[Awaited]:
+        tasks = [thread.task for thread in self._threads.values()]
+        cards = [
+            Awaited(task, card, self._services.authority.terms(task, card))
+            for task in tasks
+            for card in task.undecided_cards
+        ]
+        lists = {item.terms.approvers for item in cards if item.terms}
+        on_list = {approvers: await self._is_among(user, approvers) for approvers in lists}
 
-        async def is_among(approvers: tuple[str, ...]) -> bool:
-            if approvers not in rights:
-                rights[approvers] = False
-                with suppress(SlackError):
-                    rights[approvers] = await services.authority.is_among(user, approvers)
-            return rights[approvers]
+        def is_theirs(item: Awaited) -> bool:
+            asked = user in item.task.askers
+            if not item.terms:
+                return asked
+            barred = user in item.card.endorsed_by or (asked and not item.terms.askers_may_approve)
+            return on_list[item.terms.approvers] and not barred
 
-        for task in [thread.task for thread in self._threads.values()]:
-            for card in task.undecided_cards:
-                terms = services.authority.terms(task, card)
-                if terms is None:
-                    theirs = user in task.askers
-                else:
-                    barred = user in card.endorsed_by or (user in task.askers and not terms.askers_may_approve)
-                    theirs = not barred and await is_among(terms.approvers)
-                if theirs:
-                    awaited.append(Awaited(task, card, terms))
-        awaited.sort(key=lambda item: item.card.opened_at)
-        lasting = await services.audit.lasting_approvals() if await is_among(services.policy.approvers) else []
-        return overview.home(services.identity, awaited, await self._tasks_of(user), lasting)
+        return sorted(filter(is_theirs, cards), key=lambda item: item.card.opened_at)
+
+    async def _lasting(self, user: str) -> list[Entry]:
+        is_approver = await self._is_among(user, self._services.policy.approvers)
+        return await self._services.audit.lasting_approvals() if is_approver else []
+
+    async def _is_among(self, user: str, approvers: tuple[str, ...]) -> bool:
+        with suppress(SlackError):
+            return await self._services.authority.is_among(user, approvers)
+        return False
 
     async def _tasks_of(self, user: str) -> list[Task]:
         stored = map(Task.model_validate_json, await self._services.records.recent(user, overview.MOST_TASKS))

@@ -12,9 +12,9 @@ DONE = {
 }
 CHOSE = {"once": "Allow once", "always": "Always allow", "reject": "Reject", "answer": "Submit", "dismiss": "Dismiss"}
 UNDECIDED = {
-    "elsewhere": "Resolved outside Slack.",
-    "stopped": "Closed without a decision: the task was stopped.",
-    "ended": "Closed without a decision in Slack: the assistant is no longer waiting for one.",
+    "elsewhere": "☑️ *Resolved outside Slack*",
+    "stopped": "⏹️ *Closed undecided:* the task was stopped.",
+    "ended": "⏹️ *Closed:* the assistant is no longer waiting for this.",
 }
 
 

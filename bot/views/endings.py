@@ -15,21 +15,20 @@ ACCOUNT = {
     "forbidden": "The bot's API key may not use the assistant. The Mobilerun account's owner must give it that scope.",
 }
 _OUTCOMES = {
-    "error": "❌ The assistant hit an error. Continue has it check where it got to and carry on.",
+    "error": "❌ The assistant hit an error after {took}. Press Continue, and it will check what is done and go on.",
     "stillborn": "❌ The assistant failed to start, even when nudged. It has your request: press Continue in a while.",
-    "aborted-budget": (
-        "⛔ This turn used up its budget and was cut off. Continue spends more, or ask for something smaller."
-    ),
-    "aborted-hard-limit": (
-        "⛔ This turn reached Mobilerun's hard limit and was cut off. Continue, or split the job into smaller steps."
-    ),
+    "aborted-budget": "⛔ This turn used up its budget after {took}. Press Continue to spend more, or ask for less.",
+    "aborted-hard-limit": "⛔ This turn reached Mobilerun's hard limit after {took}. Press Continue, or split the job.",
     "aborted-shutdown": (
-        "⚠️ Mobilerun restarted and did not resume this turn. Continue has the assistant check where it got to."
+        "⚠️ Mobilerun restarted and did not resume this turn. "
+        "Press Continue, and the assistant will check what is done and go on."
     ),
-    "aborted-workflow": "An automation took over from this turn. Write again if you still need something.",
-    "ended": "This turn has ended. Mobilerun did not say how, so ask if anything is missing.",
-    "session-lost": "⚠️ Mobilerun lost this session part-way, so some steps may already be done. Check, then press "
-    "Continue: a new session gets this thread and is told to verify before it repeats anything.",
+    "aborted-workflow": "An automation took over from this turn after {took}. Write again if you need something.",
+    "ended": "This turn has ended after {took}. Mobilerun did not say how, so ask if anything is missing.",
+    "session-lost": (
+        "⚠️ Mobilerun lost this session after {took}, so some steps may be done already. Check, then press "
+        "Continue: a new session gets this thread, and is told to verify before it repeats anything."
+    ),
     **{
         problem: f"⛔ {advice} The turn may still be running there. Once that is fixed, press Continue."
         for problem, advice in ACCOUNT.items()
@@ -78,8 +77,9 @@ def _line(turn: Turn) -> str:
         return f"✅ Done in {took}" + (", before it could be stopped" if turn.stopped_by else "")
     if outcome == "aborted-fe":
         return f"⏹️ Stopped {f'by {people([turn.stopped_by])}' if turn.stopped_by else 'outside Slack'} after {took}"
-    unknown = f"⚠️ This turn ended as “{quoted(outcome, 60)}”. Check the result, and press Continue if it is unfinished."
-    return f"{_OUTCOMES.get(outcome, unknown)} ({took})"
+    if outcome in _OUTCOMES:
+        return _OUTCOMES[outcome].format(took=took)
+    return f"⚠️ This turn ended as “{quoted(outcome, 60)}” after {took}. Check it, and press Continue if need be."
 
 
 def _sources(sources: dict[str, str]) -> list[Block]:

@@ -23,6 +23,7 @@ WENT_WRONG = "Something went wrong on my side, and that was not done. Try again,
 ROOT_GONE = "This thread has lost its first message, so I can’t reply in it. Ask me in a new one."
 NO_MODAL = "Slack didn’t open the full request in time. Tap it again."
 YOUR_TASKS = "Your tasks"
+JUST_MOVED = "The cards on Home moved just as you tapped, so nothing was approved. Check the card and tap again."
 NO_TASK = "There's no task in this thread. Use that command in the thread of the task that you mean."
 NO_SESSION = "This task has no session at the moment. The next request starts one."
 NOTHING_TO_STOP = "Nothing is running in this thread."

@@ -62,3 +62,18 @@ async def test_a_question_can_be_dismissed_from_home(team, assistant):
     await team.member.open_home()
     await team.member.tap(await team.member.home("Day?"), "Dismiss")
     await until(lambda: assistant.decisions == ["dismissed"])
+
+
+async def test_a_double_tap_on_home_does_not_approve_the_card_that_slides_up(team, assistant, time):
+    for title in ("First", "Second"):
+        assistant.will(ask_approval("payments.send", title))
+        await (await team.member.mention("pay")).card()
+    await team.approver.open_home()
+    await team.approver.tap({"blocks": (await team.approver.home("Second"))["blocks"][:6]}, "Allow once")
+    home = await team.approver.home("Second", without="First")
+    await team.approver.tap(home, "Allow once")
+    await team.approver.inbox.shows("moved just as you tapped")
+    assert assistant.decisions == ["once"]
+    await time.passes(2)
+    await team.approver.tap(home, "Allow once")
+    await until(lambda: len(assistant.decisions) == 2)
