@@ -43,6 +43,7 @@ async def running(settings: Settings) -> AsyncIterator["App"]:
         identity = await slack.identify(
             settings.slack_app_token.get_secret_value() if settings.slack_app_token else None
         )
+        await Authority(settings, policy, Directory(slack, identity.team)).check_rules()
         location = locate(settings, identity.bot_user)
         if isinstance(location, Path):
             await stack.enter_async_context(lease.sole_use_of(location))

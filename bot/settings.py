@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
+from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -26,6 +27,7 @@ SOURCES = {
     "APPROVERS": "each approver's Slack profile > ⋮ > Copy member ID",
 }
 _PREFIXES = {"SLACK_BOT_TOKEN": "xoxb-", "SLACK_APP_TOKEN": "xapp-", "MOBILERUN_API_KEY": "dr_sk_"}
+_RESTRICTIONS = ("ALLOWED_USERS", "ALLOWED_CHANNELS", "POLICY_FILE")
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION = re.compile(r"(\d+)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)\b")
 
@@ -163,12 +165,17 @@ def _lines_that_would_be_ignored() -> Iterator[str]:
     if not ENV_FILE.is_file():
         return
     known = [name.upper() for name in Settings.model_fields]
+    final = {name.upper(): value for name, value in dotenv_values(ENV_FILE, encoding="utf-8-sig").items()}
     for line in parse_stream(StringIO(ENV_FILE.read_text(encoding="utf-8-sig"))):
         text, name = line.original.string, (line.key or "").upper()
         number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
         if line.error or (name and line.value is None):
             yield f"{ENV_FILE} line {number} is not of the form NAME=value, or has an unclosed quote."
-        elif name not in known and (close := get_close_matches(name, known, n=1, cutoff=0.92)):
+        elif name in _RESTRICTIONS and not final.get(name) and re.search(r"=\s*(#\w|[^\s#\"']|[\"'][^\"'])", text):
+            yield f"{ENV_FILE} line {number} leaves {name} empty. Look for a #, an unset ${{…}} or a later line."
+        elif name not in known and (
+            close := get_close_matches(name, known, 1, 0.5 if name.startswith(("ALLOWED_", "POLICY")) else 0.92)
+        ):
             yield f"{ENV_FILE} line {number} sets {name}, which is not a setting. Did you mean {close[0]}?"
 
 

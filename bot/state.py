@@ -11,10 +11,12 @@ from pydantic import BaseModel, Field
 
 from bot.assistant.cards import Answer, Ask
 from bot.assistant.history import Bookmark
+from bot.policy import Terms
 from bot.slack.events import Post
 from bot.slack.outbox.wanted import Placements
 
 TIDY_AFTER_S = 7 * 86400
+REMEMBERED = 200
 
 Verdict = Literal["once", "always", "reject", "answer", "dismiss"]
 Obstacle = Literal["stale", "interrupted", "no-credits", "bad-key", "forbidden", "rejected", "unconfirmed"]
@@ -67,6 +69,8 @@ class Turn(BaseModel):
     """Empty for a turn that was started outside Slack."""
     places: list[Place] = [Place(start=0)]
     seen_cards: list[str] = []
+    vanished_cards: list[str] = []
+    """Closed only because history stopped listing them. They reopen if it lists them again."""
     files: dict[int, str | None] = {}
     """By position in the reply: Slack's id for one that is being shared, None for one that is dealt with."""
     stopped_by: str | None = None
@@ -82,6 +86,7 @@ class Attempt(BaseModel):
 
     turn: Turn
     remarks: list[str] = []
+    quoted_authors: list[str] = []
     read_up_to: str | None = None
     """The newest message of the thread that the prompt took into account."""
 
@@ -92,6 +97,8 @@ class Decision(BaseModel):
     by: list[str]
     at: float
     place: str
+    message: Request | None = None
+    """The waiting message that was used as the answer. It waits again if the answer is not delivered."""
     attempted: bool = False
     """Stored before the first try. From then on it may have arrived."""
 
@@ -110,8 +117,9 @@ class Card(BaseModel):
     asked_of: list[str]
     in_history: bool = False
     always_refused: bool = False
-    copies: list[str] | None = None
-    """Who has it by direct message. None until they have been looked up."""
+    approvers_found: bool = False
+    copies: list[str] = []
+    """Who has it by direct message."""
     endorsed_by: list[str] = []
     answers: dict[int, Answer] = {}
     decision: Decision | None = None
@@ -144,7 +152,10 @@ class Task(BaseModel):
     askers: list[str] = []
     active_at: float = 0
 
+    quoted_authors: list[str] = []
+    """Those whose messages entered the session as context. They gain no rights by it."""
     heard: list[str] = []
+    sent: list[str] = []
     read_up_to: str | None = None
     root_quoted: bool = False
     others_spoke: bool = False
@@ -167,6 +178,8 @@ class Task(BaseModel):
     queued: bool = False
     holds: list[Hold] = []
     attempt: Attempt | None = None
+    missed: list[Attempt] = []
+    """Earlier attempts that history did not show. One may yet turn up."""
     turns: list[Turn] = []
     cards: list[Card] = []
     last_outcome: str | None = None
@@ -186,9 +199,17 @@ class Task(BaseModel):
         return bool(self.turn or self.waiting or self.attempt)
 
     @property
+    def stoppable(self) -> Turn | None:
+        """The running turn, or the one that may be starting."""
+        return self.turn or (self.attempt.turn if self.attempt else None)
+
+    @property
     def stopped_by(self) -> str | None:
-        turn = self.turn or (self.attempt.turn if self.attempt else None)
-        return turn.stopped_by if turn else None
+        return self.stoppable.stopped_by if self.stoppable else None
+
+    @property
+    def unsent(self) -> list[Request]:
+        return [*self.waiting, *(request for hold in self.holds for request in hold.requests)]
 
     @property
     def open_cards(self) -> list[Card]:
@@ -206,6 +227,10 @@ class Task(BaseModel):
 
     def card(self, card_id: str) -> Card | None:
         return next((card for card in self.cards if card.id == card_id), None)
+
+    def barred_from_approving(self, terms: Terms) -> list[str]:
+        """Whoever wrote the instruction that someone else pointed the bot at has asked for it too."""
+        return [] if terms.askers_may_approve else [*self.askers, *self.quoted_authors]
 
     def add_askers(self, *users: str) -> None:
         self.askers = list(dict.fromkeys([*self.askers, *users]))

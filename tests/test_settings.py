@@ -35,7 +35,8 @@ def load(tmp_path, monkeypatch):
         re.sub(r"(?m)^(\w+)=(.*)", r'export \1 = "\2 "  # note', CLEAN),
         re.sub(r"=(.*)", "=“\\1”\xa0", CLEAN),
         CLEAN.replace("U0AAAAAA1,S0BBBBBB2", "<@u0aaaaaa1|Some One>; <!subteam^S0BBBBBB2|@finance>, U0AAAAAA1,"),
-        CLEAN.lower() + "PORT=\nOTHER_PROGRAM=1\nREPLY_MODE=Auto\nREMIND_AFTER=10 minutes, 1 hour, 1 day",
+        CLEAN.lower()
+        + 'PORT=\nALLOWED_USERS="" # anyone\nOTHER_PROGRAM=1\nREPLY_MODE=Auto\nREMIND_AFTER=10 minutes, 1 hour, 1 day',
     ],
 )
 def test_settings_as_people_save_them_read_like_clean_ones(load, saved):
@@ -56,6 +57,10 @@ def test_settings_as_people_save_them_read_like_clean_ones(load, saved):
         ("DATABASE_URL=mysql://user:hush@host/db", "DATABASE_URL should be"),
         ('ALLOWED_USERS="U0AAAAAA1', "line 5"),
         ("ALLOWED_USERS: U0AAAAAA1", "line 5"),
+        ("ALLOWED_CHANNELS= #C0PAYMENT1", "leaves ALLOWED_CHANNELS empty"),
+        ("POLICY_FILE=policy.toml\nPOLICY_FILE=", "leaves POLICY_FILE empty"),
+        ("ALLOWED_USERS=${NOT_SET}", "leaves ALLOWED_USERS empty"),
+        ("POLICY=policy.toml", "Did you mean POLICY_FILE"),
         ("ALLOWED_USER=U0AAAAAA1", "ALLOWED_USERS"),
     ],
 )

@@ -10,6 +10,8 @@ Answer = list[dict[str, str]]
 """One question's selections: each has a `label`, a `custom` text, or both."""
 
 CARD_TOOLS = ("question", "hitl-approval")
+_KNOWN_FIELDS = ("action", "title", "params", "permissionID", "callID")
+_DEEPEST = 40
 _NEVER_ALWAYS = ("devices.reset",)
 
 
@@ -82,9 +84,26 @@ def read_ask(tool: str, call_id: object, payload: object, *, is_open: bool) -> A
         ]
     else:
         action = fields["action"].strip() if isinstance(fields.get("action"), str) else ""
-        params = fields.get("params") if action else payload
-        ask.approval = Approval(action=action, title=_text(fields.get("title")) or action, params=params)
+        # Nothing that describes the request may be left out of what its approver sees.
+        others = {name: value for name, value in fields.items() if name not in _KNOWN_FIELDS}
+        params = (
+            payload if not action else {"params": fields.get("params"), **others} if others else fields.get("params")
+        )
+        ask.approval = Approval(
+            action=action, title=_text(fields.get("title")) or action, params=_shallow(params, _DEEPEST)
+        )
     return ask
+
+
+def _shallow(value: Any, depth: int) -> Any:
+    """Deeper nesting could not be stored."""
+    if not isinstance(value, dict | list):
+        return value
+    if not depth:
+        return "[cut: nested too deeply]"
+    if isinstance(value, list):
+        return [_shallow(item, depth - 1) for item in value]
+    return {name: _shallow(item, depth - 1) for name, item in value.items()}
 
 
 def _question(item: object) -> Question:

@@ -2,9 +2,10 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from itertools import takewhile
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, OnErrorOmit
 from pydantic.alias_generators import to_camel
 
 from bot.assistant.reply import Reply, UnreadableFrame
@@ -23,7 +24,7 @@ class Session(Wire):
 class Message(Wire):
     id: str
     role: str
-    parts: list[Any] = []
+    parts: Annotated[list[Any], BeforeValidator(lambda parts: parts or [])] = []
     turn_id: str | None = None
     synthetic: bool | None = None
     source: str | None = None
@@ -35,8 +36,8 @@ class Message(Wire):
         return self.role == "user" and not self.synthetic and not (self.metadata or {}).get("steer")
 
     def says(self, text: str) -> bool:
-        said = " ".join(str(part.get("text", "")) for part in self.parts if isinstance(part, dict))
-        return said.split() == text.split()
+        parts = [str(part.get("text", "")) for part in self.parts if isinstance(part, dict)]
+        return any(said.split() == text.split() for said in [" ".join(parts), *parts])
 
 
 class TurnState(Wire):
@@ -59,12 +60,14 @@ class Snapshot:
 
     reply: Reply
     running: bool
-    turn_id: str | None
-    outcome: str | None
+    turn_id: str | None = None
+    outcome: str | None = None
+    begun: bool = True
+    """False while history shows nothing of the turn, not even its prompt."""
 
 
 class History(Wire):
-    messages: list[Message]
+    messages: list[OnErrorOmit[Message]]  # One odd message must not hide all the others.
     turn_active: bool
     last_turn_outcome: str | None = None
     turn_state: TurnState | None = None
@@ -95,20 +98,23 @@ class History(Wire):
 
     def snapshot(self, bookmark: Bookmark) -> Snapshot:
         messages, whole = self._since(bookmark)
+        state, begun, turn_id = self.turn_state or TurnState(), bool(messages) or bookmark.prompt is None, None
         if bookmark.prompt is not None:
             prompts = [index for index, message in enumerate(messages) if message.opens_a_turn]
             ours = [index for index in prompts if messages[index].says(bookmark.prompt)]
             if ours or (whole and prompts):
                 start = (ours or prompts)[0] if whole or self.truncated else ours[-1]
-                messages, whole = messages[start + 1 :], True
-        end = next((index for index, message in enumerate(messages) if message.opens_a_turn), len(messages))
-        reply = _fold(messages[:end], ours=bookmark.prompt is not None)
+                messages, whole, turn_id = messages[start + 1 :], True, messages[start].turn_id
+        turn_id = turn_id or (messages[0].turn_id if messages and not messages[0].opens_a_turn else None)
+        ours_until = takewhile(
+            lambda message: not message.opens_a_turn or (turn_id and message.turn_id == turn_id), messages
+        )
+        reply = _fold(own := list(ours_until), ours=bookmark.prompt is not None)
         reply.from_the_start = whole
-        if end < len(messages):  # The state of the session describes a later turn.
-            return Snapshot(reply, running=False, turn_id=None, outcome=None)
-        state = self.turn_state or TurnState()
-        outcome = None if self.turn_active else state.outcome or self.last_turn_outcome
-        return Snapshot(reply, self.turn_active, state.id, outcome)
+        if len(own) < len(messages) and not (turn_id and turn_id == state.id):  # The state describes a later turn.
+            return Snapshot(reply, running=False)
+        outcome = (state.outcome or self.last_turn_outcome) if begun and not self.turn_active else None
+        return Snapshot(reply, self.turn_active, state.id if self.turn_active else None, outcome, begun)
 
     def _since(self, bookmark: Bookmark) -> tuple[list[Message], bool]:
         for index, message in enumerate(self.messages):

@@ -19,6 +19,12 @@ def task_key(channel: str, root: str) -> str:
     return f"{channel}:{root}"
 
 
+def message_ts(identity: str) -> str | None:
+    """The message that an event with this identity is about, if it is about one."""
+    kind, *rest = identity.split(":")
+    return rest[1] if kind in ("said", "edited", "deleted") else None
+
+
 def button_value(task: str, ref: str) -> str:
     """A button only names something. Whether it exists, and who may act on it, is checked at the tap."""
     return f"{task}|{ref}"
@@ -42,15 +48,22 @@ class Post(BaseModel):
     files: list[Attachment] = []
     app: str | None = None
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.text or self.files or self.attached)
+
     @classmethod
     def read(cls, message: Json) -> "Post":
         from_app = message.get("bot_id") or message.get("user") == "USLACKBOT"
+        files = [
+            file for holder in [message, *(message.get("attachments") or [])] for file in holder.get("files") or []
+        ]
         return cls(
             ts=message["ts"],
             user=message.get("user") or "",
             text=markup.own_content(message),
             attached=markup.attached_content(message),
-            files=[_attachment(file) for file in message.get("files") or [] if file.get("mode") != "tombstone"],
+            files=[_attachment(file) for file in files if file.get("mode") != "tombstone"],
             app=(message.get("username") or (message.get("bot_profile") or {}).get("name") or "App")
             if from_app
             else None,
@@ -70,11 +83,13 @@ class Said(_InThread):
     kind: Literal["said"] = "said"
     post: Post
     mentioned: bool
+    under_our_message: bool = False
+    edited_ts: str = ""
 
     @property
     def identity(self) -> str:
         """Slack delivers one message under several event ids, so only its place identifies it."""
-        return f"said:{self.channel}:{self.post.ts}:{self.mentioned:d}"
+        return f"said:{self.channel}:{self.post.ts}:{self.mentioned:d}:{self.edited_ts}"
 
 
 class Edited(_InThread):
@@ -181,7 +196,16 @@ def _message_event(event: Json, bot_user: str) -> Event | None:
         return None
     if subtype == "message_changed":
         return Edited(channel=channel, root=root, post=post, edited_ts=event.get("event_ts") or event["ts"])
-    return Said(channel=channel, root=root, post=post, mentioned=mentioned) if subtype in _SPOKEN else None
+    if subtype not in _SPOKEN:
+        return None
+    return Said(
+        channel=channel,
+        root=root,
+        post=post,
+        mentioned=mentioned,
+        under_our_message=message.get("parent_user_id") == bot_user,
+        edited_ts=message.get("edited", {}).get("ts", "") if event["type"] == "app_mention" else "",
+    )
 
 
 def _tap(body: Json, action: Json) -> Tapped:

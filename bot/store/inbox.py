@@ -38,6 +38,13 @@ class Inbox:
         async with self._database.transaction() as connection:
             return list(await connection.scalars(recent))
 
+    async def identities_before(self, identity: str, task: str) -> list[str]:
+        """The task's latest events among those that arrived before this one."""
+        its_id = select(events.c.id).where(events.c.identity == identity).scalar_subquery()
+        earlier = select(events.c.identity).where(events.c.task == task, events.c.id < its_id)
+        async with self._database.transaction() as connection:
+            return list(await connection.scalars(earlier.order_by(events.c.id.desc()).limit(100)))
+
     async def forget_old(self) -> None:
         old = delete(events).where(events.c.received_at < clock.now() - REMEMBER_S, events.c.payload.is_(None))
         async with self._database.transaction() as connection:

@@ -18,7 +18,7 @@ events = Table(
     metadata,
     Column("id", Serial, primary_key=True),
     Column("identity", Text, nullable=False, unique=True),
-    Column("task", Text, nullable=False),
+    Column("task", Text, nullable=False, index=True),
     Column("received_at", Double, nullable=False, index=True),
     # Null once handled. The row stays, so that a repeat of the event is known.
     Column("payload", Text),

@@ -5,7 +5,7 @@ import re
 from bot.assistant.cards import Answer, Question
 from bot.slack import markup
 from bot.slack.events import Tapped
-from bot.state import Card
+from bot.state import Card, Decision
 from bot.tasks import cards, stopping
 from bot.tasks.refusal import Refusal
 from bot.tasks.thread import Thread
@@ -18,9 +18,14 @@ async def answer(thread: Thread, tap: Tapped) -> None:
     if not card.ask.questions:
         raise Refusal(notes.NOT_OFFERED, "the card is not a question")
     if tap.action == "dismiss":
-        return cards.decided(thread, card, tap, "dismiss", [tap.user])
-    if tap.action == "use_message":
-        return await _use_message(thread, tap, card)
+        cards.decided(thread, card, tap, "dismiss", [tap.user])
+    elif tap.action == "use_message":
+        await _use_message(thread, tap, card)
+    else:
+        _use_inputs(thread, tap, card)
+
+
+def _use_inputs(thread: Thread, tap: Tapped, card: Card) -> None:
     cards.check_undecided(card)
     _, first, last = tap.ref.split(":")
     entered = {index: _entered(card, index, tap.inputs) for index in range(int(first), int(last) + 1)}
@@ -32,7 +37,7 @@ async def answer(thread: Thread, tap: Tapped) -> None:
     thread.changed()
     if others := [question.name(card, index) for index in range(len(card.ask.questions)) if index not in card.answers]:
         raise Refusal(notes.unanswered(others))
-    return _submit(thread, tap, card)
+    _submit(thread, tap, card)
 
 
 async def _use_message(thread: Thread, tap: Tapped, card: Card) -> None:
@@ -51,18 +56,14 @@ async def _use_message(thread: Thread, tap: Tapped, card: Card) -> None:
         raise Refusal(notes.NOT_AN_OPTION)
     cards.check_undecided(card)
     card.answers = {0: [{"label": labels[0]} if labels else {"custom": text}]}
-    _submit(thread, tap, card)
+    _submit(thread, tap, card).message = request
     task.add_askers(tap.user)
     task.waiting = [other for other in task.waiting if other is not request]
 
 
-def _submit(thread: Thread, tap: Tapped, card: Card) -> None:
-    # What people type may be a code or a password, so the audit trail keeps only the options.
-    chosen = [
-        ", ".join(selection.get("label", "(typed text)") for selection in given)
-        for _, given in sorted(card.answers.items())
-    ]
-    cards.decided(thread, card, tap, "answer", [tap.user], "; ".join(chosen))
+def _submit(thread: Thread, tap: Tapped, card: Card) -> Decision:
+    chosen = "; ".join(question.chosen(given) for _, given in sorted(card.answers.items()))
+    return cards.decided(thread, card, tap, "answer", [tap.user], chosen)
 
 
 def _entered(card: Card, index: int, inputs: dict[str, list[str]]) -> Answer:

@@ -1,9 +1,9 @@
 """Taps on an approval, and the copies that take it to its approvers."""
 
-from contextlib import suppress
+import asyncio
 from typing import cast
 
-from bot import ids
+from bot import clock, ids
 from bot.policy import Terms
 from bot.slack.api import SlackError
 from bot.slack.budget import Priority
@@ -21,10 +21,11 @@ async def decide(thread: Thread, tap: Tapped) -> None:
     if tap.action not in approval.offered(card, terms):
         raise Refusal(notes.NOT_OFFERED, "the choice was not offered")
     if tap.action == "reject":
-        return cards.decided(thread, card, tap, "reject", [tap.user])
+        cards.decided(thread, card, tap, "reject", [tap.user])
+        return
     # An earlier approval counts only while the person who gave it still has the right.
     endorsers = [user for user in card.endorsed_by if await thread.services.authority.is_among(user, terms.approvers)]
-    barred = [] if terms.askers_may_approve else thread.task.askers
+    barred = thread.task.barred_from_approving(terms)
     endorsers = [user for user in endorsers if user not in barred]
     if tap.user in barred:
         raise Refusal(notes.own_request(terms), "askers may not approve")
@@ -32,11 +33,12 @@ async def decide(thread: Thread, tap: Tapped) -> None:
         raise Refusal(notes.ALREADY_ENDORSED, "a second person is needed")
     if len(endorsers) + 1 >= terms.approvals:
         by = [user for user in endorsers if user != tap.user] + [tap.user]
-        return cards.decided(thread, card, tap, cast(Verdict, tap.action), by)
+        cards.decided(thread, card, tap, cast(Verdict, tap.action), by)
+        return
     cards.check_undecided(card)
     card.endorsed_by = [*endorsers, tap.user]
     thread.record("endorsed", card, tap.user, tap.action, cards.place_of(tap))
-    return thread.changed()
+    thread.changed()
 
 
 async def show_in_full(thread: Thread, tap: Tapped, card: Card) -> None:
@@ -56,28 +58,24 @@ async def show_in_full(thread: Thread, tap: Tapped, card: Card) -> None:
 
 async def find_approvers(thread: Thread, card: Card) -> None:
     """If an asker can decide it alone, the others are left in peace until the first reminder."""
-    task, terms = thread.task, thread.services.authority.terms(thread.task, card)
+    task, terms, pauses = thread.task, thread.services.authority.terms(thread.task, card), clock.backoff(2, 60)
     assert terms
-    approvers = await thread.services.authority.who_may_approve(task, terms)
-    askers = [user for user in approvers if user in task.askers]
-    card.copies = lacking_a_copy(thread, card, askers if askers and terms.approvals == 1 else approvers)
-    if len(approvers) < terms.approvals and await _groups_are_readable(thread, terms):
-        thread.say(notes.NOBODY_CAN_APPROVE)
-    thread.changed()
+    while not card.closure:
+        approvers, card.approvers_found = await thread.services.authority.who_may_approve(task, terms)
+        askers = [user for user in approvers if user in task.askers]
+        card.copies += lacking_a_copy(thread, card, askers if askers and terms.approvals == 1 else approvers)
+        thread.changed()
+        if card.approvers_found:
+            if len(approvers) < terms.approvals:
+                thread.say(notes.NOBODY_CAN_APPROVE)
+            return
+        await asyncio.sleep(next(pauses))
 
 
 def lacking_a_copy(thread: Thread, card: Card, approvers: list[str]) -> list[str]:
     """In a direct message, the card in the thread already is its starter's copy."""
-    has_one = [*(card.copies or []), *([thread.task.starter] if ids.is_direct_message(thread.task.channel) else [])]
+    has_one = [*card.copies, *([thread.task.starter] if ids.is_direct_message(thread.task.channel) else [])]
     return [user for user in approvers if user not in has_one]
-
-
-async def _groups_are_readable(thread: Thread, terms: Terms) -> bool:
-    with suppress(SlackError):
-        for group in filter(ids.is_group, terms.approvers):
-            await thread.services.directory.group(group)
-        return True
-    return False
 
 
 async def _check_may_decide(thread: Thread, tap: Tapped, card: Card) -> Terms:

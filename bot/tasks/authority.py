@@ -2,12 +2,12 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
 
 from bot import ids
 from bot.policy import Policy, Terms
+from bot.problems import SetupError
 from bot.settings import Settings
-from bot.slack.api import SlackError
+from bot.slack.api import SlackError, Uncertain
 from bot.slack.directory import Directory
 from bot.state import Card, Task
 from bot.tasks.limits import COPIES_PER_CARD
@@ -43,20 +43,42 @@ class Authority:
             await self._in_a_group(user, named) and (await self._directory.decider(user)).full_member
         )
 
-    async def who_may_approve(self, task: Task, terms: Terms) -> list[str]:
-        """For finding people only: a group that can't be read is passed over, and the tap is checked anyway."""
+    async def who_may_approve(self, task: Task, terms: Terms) -> tuple[list[str], bool]:
+        """Those who could be found, and whether Slack answered every look-up. The tap is checked anyway."""
         named = [user for user in terms.approvers if not ids.is_group(user)]
-        members: set[str] = set()
-        for group in filter(ids.is_group, terms.approvers):
-            with suppress(SlackError):
-                members |= await self._directory.group(group)
-        candidates = sorted(members - set(named), key=lambda user: (user not in task.askers, user))[:COPIES_PER_CARD]
-        found = await asyncio.gather(*map(self._directory.person, candidates), return_exceptions=True)
-        named += [user for user, person in zip(candidates, found, strict=True) if getattr(person, "full_member", False)]
-        return [user for user in named if terms.askers_may_approve or user not in task.askers][:COPIES_PER_CARD]
+        groups = await self._groups(terms.approvers)
+        members = {user for group in groups if isinstance(group, frozenset) for user in group} - set(named)
+        candidates = sorted(members, key=lambda user: (user not in task.askers, user))[:COPIES_PER_CARD]
+        people = await asyncio.gather(*map(self._directory.person, candidates), return_exceptions=True)
+        named += [
+            user for user, person in zip(candidates, people, strict=True) if getattr(person, "full_member", False)
+        ]
+        found = [user for user in named if user not in task.barred_from_approving(terms)][:COPIES_PER_CARD]
+        return found, not any(isinstance(answer, Uncertain) for answer in (*groups, *people))
+
+    async def check_rules(self) -> None:
+        """Refuse a rule whose approvers Slack does not know. One that Slack cannot be asked about passes."""
+
+        async def most_people(approver: str) -> int:
+            try:
+                if ids.is_group(approver):
+                    return len(await self._directory.group(approver))
+                return (await self._directory.person(approver)).active
+            except SlackError as error:
+                return 0 if error.code == "no_such_subteam" else COPIES_PER_CARD
+
+        for number, rule in enumerate(self._policy.rules, 1):
+            counts = await asyncio.gather(*map(most_people, rule.approvers))
+            if rule.approvers and sum(counts) < rule.approvals:
+                unknown = [approver for approver, count in zip(rule.approvers, counts, strict=True) if not count]
+                why = f"Slack knows no active person for {', '.join(unknown)}" if unknown else "its group is too small"
+                raise SetupError(f"{self._settings.policy_file}: nobody could satisfy rule {number}, because {why}.")
+
+    async def _groups(self, named: Sequence[str]) -> list[frozenset[str] | BaseException]:
+        return await asyncio.gather(*map(self._directory.group, filter(ids.is_group, named)), return_exceptions=True)
 
     async def _in_a_group(self, user: str, named: Sequence[str]) -> bool:
-        groups = await asyncio.gather(*map(self._directory.group, filter(ids.is_group, named)), return_exceptions=True)
+        groups = await self._groups(named)
         if any(isinstance(members, frozenset) and user in members for members in groups):
             return True
         for failure in groups:

@@ -14,7 +14,7 @@ from bot.views import notes, reply
 
 def sighted(thread: Thread, turn: Turn, ask: Ask) -> None:
     """Take in a card from the stream or from history, however often it has been seen."""
-    known = next((card for card in thread.task.cards if card.turn == turn.id and card.ask.is_same(ask)), None)
+    known = next((card for card in thread.task.open_cards if card.turn == turn.id and card.ask.is_same(ask)), None)
     seen = not ask.ids.isdisjoint(turn.seen_cards)
     if not ask.ids.issubset(turn.seen_cards):
         turn.seen_cards = sorted(ask.ids.union(turn.seen_cards))
@@ -31,7 +31,10 @@ def review(thread: Thread, turn: Turn, snapshot: Snapshot, *, raise_new: bool) -
     """Bring the cards into line with history."""
     cards = [card for card in thread.task.open_cards if card.turn == turn.id]
     for ask in snapshot.reply.asks:
-        if raise_new or not ask.open or any(card.ask.is_same(ask) for card in cards):
+        if back := ask.open and snapshot.running and not ask.ids.isdisjoint(turn.vanished_cards):
+            turn.vanished_cards = [ident for ident in turn.vanished_cards if ident not in ask.ids]
+            turn.seen_cards = [ident for ident in turn.seen_cards if ident not in ask.ids]
+        if raise_new or back or not ask.open or any(card.ask.is_same(ask) for card in cards):
             sighted(thread, turn, ask)
     for card in [card for card in thread.task.open_cards if card.turn == turn.id]:
         if any(card.ask.is_same(ask) for ask in snapshot.reply.asks):
@@ -40,6 +43,8 @@ def review(thread: Thread, turn: Turn, snapshot: Snapshot, *, raise_new: bool) -
                 thread.changed()
         elif card.in_history and snapshot.reply.from_the_start:
             # History may list a card only while it is open. One that it never listed may just be new.
+            if not card.decision or not card.decision.attempted:
+                turn.vanished_cards.append(card.ask.reply_id)
             no_longer_awaited(thread, card, "stopped" if turn.stopped_by else "elsewhere")
 
 
@@ -71,7 +76,7 @@ def check_undecided(card: Card) -> None:
         raise Refusal(notes.too_late(None, []), "too late")
 
 
-def decided(thread: Thread, card: Card, tap: Tapped, verdict: Verdict, by: list[str], detail: str = "") -> None:
+def decided(thread: Thread, card: Card, tap: Tapped, verdict: Verdict, by: list[str], detail: str = "") -> Decision:
     """The first valid decision wins. Delivery starts from the stored record."""
     check_undecided(card)
     if thread.task.stopped_by and verdict not in ("reject", "dismiss"):
@@ -80,6 +85,7 @@ def decided(thread: Thread, card: Card, tap: Tapped, verdict: Verdict, by: list[
     thread.task.active_at = clock.now()
     thread.record("decided", card, tap.user, verdict, card.decision.place, detail)
     thread.changed()
+    return card.decision
 
 
 def place_of(tap: Tapped) -> str:

@@ -40,7 +40,7 @@ async def conclude(thread: Thread, turn: Turn, outcome: str | None, history: Rep
         and not (text or transcript.used_tools or turn.seen_cards or turn.stopped_by)
     )
     nudges = max((request.nudge for request in turn.requests), default=0)
-    thread.mobilerun_answers(True)
+    thread.note_trouble(None)
     if died_at_birth and nudges < MOST_NUDGES:
         _nudge(thread, turn, nudges + 1)
     else:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bot import clock, ids
 from bot.slack import markup, reading
-from bot.slack.api import SlackError
+from bot.slack.api import Json, SlackError
 from bot.slack.events import Post
 from bot.state import Request
 from bot.tasks.thread import Thread
@@ -15,7 +15,7 @@ READ_WITHIN_S = 1.5
 ALL_WITHIN_S = 1.9
 
 
-def is_needed(thread: Thread, requests: Sequence[Request]) -> bool:
+def _is_needed(thread: Thread, requests: Sequence[Request]) -> bool:
     """Unless the bot is called in by a mention, all that was said has already been sent."""
     task = thread.task
     replies = [request for request in requests if request.post.ts != task.root]
@@ -24,36 +24,42 @@ def is_needed(thread: Thread, requests: Sequence[Request]) -> bool:
     return not ids.is_direct_message(task.channel) and any(request.mentioned for request in replies)
 
 
-async def read(thread: Thread, requests: Sequence[Request]) -> Context | None:
-    """None if Slack is slow or refuses."""
+async def read(thread: Thread, requests: Sequence[Request]) -> Context:
     task, deadline = thread.task, clock.monotonic() + ALL_WITHIN_S
-    everything = task.session_lost or not task.root_quoted
-    try:
-        async with asyncio.timeout(READ_WITHIN_S):
-            pages = reading.messages_after(
-                thread.services.slack, task.channel, task.root, None if everything else task.read_up_to
-            )
-            messages = {message["ts"]: message async for message in pages}
-    except (SlackError, TimeoutError):
-        return None
-    task.surveyed = True
-    task.others_spoke |= any(
-        not message.get("bot_id") and message.get("user") != task.starter for message in messages.values()
-    )
-    unseen = _unseen(
-        thread, requests, sorted(messages, key=float), {ts: message.get("user") for ts, message in messages.items()}
-    )
+    messages, whole = await _fetch(thread) if _is_needed(thread, requests) else ({}, True)
+    if messages and whole:
+        task.surveyed = True
+        task.others_spoke |= any(
+            not message.get("bot_id") and message.get("user") != task.starter for message in messages.values()
+        )
+    unseen = [ts for ts in sorted(messages, key=float) if _is_unseen(thread, requests, messages[ts])]
     root = Post.read(messages[task.root]) if task.root in unseen else None
-    replies = [ts for ts in unseen if ts != task.root]
+    # Pages come oldest first, so a part of the thread would lack just what matters most.
+    replies = [ts for ts in unseen if ts != task.root and whole]
     newest = [Post.read(messages[ts]) for ts in replies[-MOST_QUOTED:]]
     trusted = await _who_may_ask(thread, {post.user for post in newest if not post.app}, deadline)
     posts = [post for post in newest if post.app or post.user in trusted]
-    named = people_in([*([root] if root else []), *posts, *(request.post for request in requests)])
+    named = _people_in([*([root] if root else []), *posts, *(request.post for request in requests)])
     names = await thread.services.directory.names(named, max(deadline - clock.monotonic(), 0))
-    return Context(root, posts, len(replies) - len(posts), names)
+    return Context(
+        root, posts, len(replies) - len(posts), names, whole, requests[-1].post.ts if messages and whole else None
+    )
 
 
-def people_in(posts: Sequence[Post]) -> list[str]:
+async def _fetch(thread: Thread) -> tuple[dict[str, Json], bool]:
+    """What Slack supplied in time, and whether that is all."""
+    task, messages = thread.task, {}
+    since = task.read_up_to if task.root_quoted and not task.session_lost else None
+    try:
+        async with asyncio.timeout(READ_WITHIN_S):
+            async for message in reading.messages_after(thread.services.slack, task.channel, task.root, since):
+                messages[message["ts"]] = message
+    except (SlackError, TimeoutError):
+        return messages, False
+    return messages, True
+
+
+def _people_in(posts: Sequence[Post]) -> list[str]:
     return [
         user
         for post in posts
@@ -61,29 +67,18 @@ def people_in(posts: Sequence[Post]) -> list[str]:
     ]
 
 
-def _unseen(
-    thread: Thread, requests: Sequence[Request], timestamps: list[str], authors: dict[str, str | None]
-) -> list[str]:
-    task = thread.task
-    until = float(requests[-1].post.ts)
+def _is_unseen(thread: Thread, requests: Sequence[Request], message: Json) -> bool:
+    task, ts = thread.task, message["ts"]
     if task.session_lost:
-        # Requests that are waiting or held must not be slipped in as background.
-        unsent = [*task.waiting, *(request for hold in task.holds for request in hold.requests)]
-        skipped = {request.post.ts for request in unsent} | {
-            placed.ts for placed in task.placements.messages.values() if placed.transient
-        }
-        return [ts for ts in timestamps if ts not in skipped]
-    since, heard = float(task.read_up_to or 0), set(task.heard)
-    return [
-        ts
-        for ts in timestamps
-        if ts not in heard
-        and (
-            not task.root_quoted
-            if ts == task.root
-            else since < float(ts) < until and authors[ts] != thread.services.identity.bot_user
-        )
-    ]
+        # A request that is waiting, held or cancelled must not be slipped in as background.
+        passing = any(placed.ts == ts and placed.transient for placed in task.placements.messages.values())
+        return not passing and (ts not in task.heard or ts in task.sent)
+    if ts in task.heard:
+        return False
+    if ts == task.root:
+        return not task.root_quoted
+    is_ours = message.get("user") == thread.services.identity.bot_user
+    return not is_ours and float(task.read_up_to or 0) < float(ts) < float(requests[-1].post.ts)
 
 
 async def _who_may_ask(thread: Thread, users: set[str], deadline: float) -> set[str]:

@@ -7,7 +7,7 @@ from bot import clock
 from bot.assistant import errors
 from bot.state import Card, Closure, Decision
 from bot.tasks import cards
-from bot.tasks.obstacles import obstacle
+from bot.tasks.obstacles import RECHECK_ACCOUNT_S, obstacle
 from bot.tasks.thread import Thread
 from bot.views import endings, notes
 
@@ -20,9 +20,9 @@ async def deliver(thread: Thread, card: Card) -> None:
     while (decision := card.decision) and not card.closure:
         try:
             await _try(thread, card, decision)
-            thread.mobilerun_answers(True)
+            thread.note_trouble(None)
         except errors.Unavailable as failure:
-            thread.mobilerun_answers(False)
+            thread.note_trouble("unanswered")
             if not told and decision.place == "thread" and clock.now() - decision.at > MENTION_DELAY_AFTER_S:
                 told = True
                 thread.whisper(
@@ -30,8 +30,8 @@ async def deliver(thread: Thread, card: Card) -> None:
                 )
             await asyncio.sleep(max(next(pauses), failure.retry_after_s))
         except errors.AccountProblem as problem:
-            if decision.attempted:  # History cannot be read either, so nothing can say whether it arrived.
-                _close(thread, card, decision, "unconfirmed")
+            if decision.attempted:  # It may have arrived, and only history can say.
+                await asyncio.sleep(RECHECK_ACCOUNT_S)
             else:
                 _withdraw(thread, card, decision, "the account refused", endings.ACCOUNT[obstacle(problem)])
 
@@ -73,7 +73,7 @@ async def _is_open(thread: Thread, card: Card) -> bool:
     if not (turn and turn.id == card.turn and card.ask.open):
         return False
     try:
-        snapshot = (await thread.history()).snapshot(turn.bookmark)
+        snapshot = await thread.snapshot(turn)
     except errors.Gone:
         return False
     except errors.Rejected as error:
@@ -116,6 +116,8 @@ def _close(thread: Thread, card: Card, decision: Decision, how: Literal["decided
 
 def _withdraw(thread: Thread, card: Card, decision: Decision, why: str, advice: str | None) -> None:
     card.decision = None
+    if decision.message and not thread.task.stopped_by:
+        thread.task.waiting.insert(0, decision.message)
     thread.record("undelivered", card, decision.by[-1], decision.verdict, decision.place, why)
     if advice:
         # Someone who tapped on a copy may not be able to see the thread.

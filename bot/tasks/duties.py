@@ -24,7 +24,7 @@ def start_what_is_due(thread: Thread) -> None:
     for card in task.open_cards:
         if card.decision:
             thread.ensure(f"{DELIVERY}:{card.id}", partial(delivery.deliver, thread, card))
-        if card.ask.approval and card.copies is None:
+        if card.ask.approval and not card.approvers_found:
             thread.ensure(f"approvers:{card.id}", partial(approving.find_approvers, thread, card))
     if task.opening and thread.outbox.ts_of(OPENING_KEY):
         thread.ensure("opening", partial(_start_in_opened_thread, thread))

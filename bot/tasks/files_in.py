@@ -16,15 +16,15 @@ from bot.views import notes
 TRIES = 3
 
 
-async def pass_on(thread: Thread, attachments: Sequence[Attachment]) -> tuple[list[tuple[str, str]], str]:
-    """Each file's name and id in Mobilerun, and what to tell the thread."""
+async def pass_on(thread: Thread, attachments: Sequence[Attachment]) -> tuple[list[tuple[str, str | None]], str]:
+    """Each file's name and, if it got there, its id in Mobilerun; and what to tell the thread."""
     files = list({file.id: file for file in attachments}.values())
     troubles = await asyncio.gather(*(_upload(thread, file) for file in files[: limits.FILES_PER_REQUEST]))
     troubles += [notes.FILE_TROUBLE["too many"].format(limit=limits.FILES_PER_REQUEST)] * (len(files) - len(troubles))
     uploaded = {upload.slack_id: upload.id for upload in thread.task.uploads if upload.confirmed}
     passed = [(file.name, uploaded[file.id]) for file, trouble in zip(files, troubles, strict=True) if not trouble]
     failed = [(file.name, trouble) for file, trouble in zip(files, troubles, strict=True) if trouble]
-    return passed, notes.files_passed([name for name, _ in passed], failed)
+    return [*passed, *((name, None) for name, _ in failed)], notes.files_passed([name for name, _ in passed], failed)
 
 
 async def delete_uploads(thread: Thread) -> None:

@@ -1,6 +1,7 @@
 """Follows a running turn to its end. A live stream, a replay, a restart and polling all take this one path."""
 
 import asyncio
+import math
 from contextlib import suppress
 
 import structlog
@@ -12,10 +13,11 @@ from bot.assistant.reply import Reply, UnreadableFrame
 from bot.assistant.stream import Stream, shape
 from bot.background import woken
 from bot.slack.api import Refused
-from bot.state import Turn
+from bot.state import Obstacle, Turn
 from bot.tasks import cards, concluding
-from bot.tasks.obstacles import obstacle
+from bot.tasks.obstacles import RECHECK_ACCOUNT_S, obstacle
 from bot.tasks.thread import Thread
+from bot.views import endings
 from bot.views import reply as reply_view
 
 POLL_S = 2
@@ -31,59 +33,80 @@ class Follower:
         self._thread, self._turn = thread, turn
         self._assistant = thread.services.assistant
         self._frames = 0
-        self._stream_is_unreadable = False
+        self._attach_from = 0.0
+        self._turn_id: str | None = None
         self._shut_down_at: float | None = None
+        self._told_of_account = False
 
     async def follow(self, fresh: Stream | None) -> None:
-        thread, pauses = self._thread, clock.backoff(0.3, 10)
+        thread, turn, pauses = self._thread, self._turn, clock.backoff(0.3, 10)
         while True:
             known, wait_s = len(thread.transcript.text), 0.0
             try:
                 snapshot = await self._connect_once(fresh)
                 if self._is_over(snapshot):
-                    return await concluding.conclude(thread, self._turn, snapshot.outcome, snapshot.reply)
+                    return await concluding.conclude(thread, turn, snapshot.outcome, snapshot.reply)
             except errors.Gone:
-                return await concluding.conclude(thread, self._turn, "session-lost", None)
+                return await concluding.conclude(thread, turn, "session-lost", None)
             except errors.AccountProblem as problem:
-                return await concluding.conclude(thread, self._turn, obstacle(problem), None)
+                if turn.stopped_by:
+                    return await concluding.conclude(thread, turn, obstacle(problem), None)
+                self._wait_for_the_account(obstacle(problem))
+                wait_s = RECHECK_ACCOUNT_S
             except errors.AssistantError as failure:
-                thread.mobilerun_answers(False)
+                thread.note_trouble("unanswered")
                 wait_s = failure.retry_after_s
             fresh = None
             if len(thread.transcript.text) > known:
                 pauses = clock.backoff(0.3, 10)
-            await asyncio.sleep(wait_s)
-            await woken(thread.attention, next(pauses))
+            await self._pause(max(wait_s, min(next(pauses), POLL_S if turn.stopped_by else math.inf)))
+
+    async def _pause(self, seconds: float) -> None:
+        """Only a Stop cuts it short."""
+        stopped_before, ends_at = self._turn.stopped_by, clock.monotonic() + seconds
+        while self._turn.stopped_by == stopped_before and (left_s := ends_at - clock.monotonic()) > 0:
+            await woken(self._thread.attention, left_s)
+
+    def _wait_for_the_account(self, problem: Obstacle) -> None:
+        """The turn runs on in Mobilerun, so giving it up would lose its reply and its cards."""
+        self._thread.note_trouble(problem)
+        if not self._told_of_account:
+            self._told_of_account = True
+            self._thread.say(endings.account_notice(self._turn, problem))
 
     async def _connect_once(self, fresh: Stream | None) -> Snapshot:
-        stream, refusal = fresh, None
-        if not stream and not self._stream_is_unreadable:
-            assert self._thread.task.session
-            try:
-                stream = await self._assistant.attach(self._thread.task.session)
-            except (errors.Unavailable, errors.Gone, errors.Rejected) as error:
-                refusal = error  # History may still work, and knows what became of the turn.
+        stream = fresh or await self._attach()
         try:
             # The stream is that of whichever turn runs now, so history first says that it is ours.
             snapshot = None if fresh else await self._look()
             if stream and (not snapshot or snapshot.running):
                 return await self._listen(stream, snapshot)
             assert snapshot
-            if isinstance(refusal, errors.Gone) and snapshot.running:
-                raise refusal
             self._take_in(snapshot)
-            if refusal and snapshot.running:
-                await asyncio.sleep(refusal.retry_after_s)
             return snapshot
         finally:
             if stream:
                 await stream.aclose()
+
+    async def _attach(self) -> Stream | None:
+        """Without a stream, history still tells all, only later."""
+        assert self._thread.task.session
+        if clock.monotonic() < self._attach_from:
+            return None
+        try:
+            return await self._assistant.attach(self._thread.task.session)
+        except errors.AssistantError as refusal:
+            if isinstance(refusal, errors.MachineReplaced) and (await self._look()).running:
+                raise
+            self._attach_from = clock.monotonic() + refusal.retry_after_s
+            return None
 
     async def _listen(self, stream: Stream, snapshot: Snapshot | None) -> Snapshot:
         thread, reply = self._thread, Reply()
         reply.from_the_start = snapshot is None
         if snapshot:  # So that the replay does not raise cards that have closed since.
             cards.review(thread, self._turn, snapshot, raise_new=False)
+            thread.transcript.read_history(snapshot.reply)  # And is not trusted if it tells of only a part.
         thread.transcript.follow(reply)
         reader = asyncio.create_task(self._read(stream, reply))
         try:
@@ -114,9 +137,7 @@ class Follower:
             except errors.Unavailable as failure:
                 if stream_ended:
                     raise
-                if self._turn.stopped_by:  # The open stream is proof enough that the running turn is ours.
-                    await self._abort(None)
-                await asyncio.sleep(failure.retry_after_s)
+                await self._pause(failure.retry_after_s)
                 continue
             if not snapshot.running or stream_ended or (in_step and not lively and _is_ahead(snapshot.reply, reply)):
                 return snapshot
@@ -130,12 +151,12 @@ class Follower:
         thread = self._thread
         try:
             async for frame in stream.frames():
-                self._frames += 1
                 try:
                     reply.feed(frame)
                 except UnreadableFrame:
                     log.warning("skipped a frame", shape=shape(frame))
                     continue
+                self._frames += not frame["type"].startswith("data-")  # These may be mere heartbeats.
                 if frame["type"].startswith(("tool-", "dynamic-tool")) and not frame["type"].endswith("-delta"):
                     if thread.transcript.in_step:
                         self._sight_cards(reply)
@@ -146,7 +167,7 @@ class Follower:
                     thread.attention.set()
         except errors.FrameTooLarge:
             log.warning("a frame is too large; following the turn through history instead")
-            self._stream_is_unreadable = True
+            self._attach_from = math.inf
         except errors.Unavailable:
             log.info("the stream was cut")
         finally:
@@ -157,17 +178,23 @@ class Follower:
             cards.sighted(self._thread, self._turn, ask)
 
     async def _look(self) -> Snapshot:
-        snapshot = (await self._thread.history()).snapshot(self._turn.bookmark)
-        self._thread.mobilerun_answers(True)
-        if snapshot.running and self._turn.stopped_by:
-            await self._abort(snapshot.turn_id)
+        try:
+            snapshot = await self._thread.snapshot(self._turn)
+        except (errors.Unavailable, errors.Rejected):
+            await self._abort_if_stopped()  # The phone must not go on acting because history is down.
+            raise
+        self._thread.note_trouble(None)
+        if snapshot.running:
+            self._turn_id = snapshot.turn_id
+            await self._abort_if_stopped()
         return snapshot
 
-    async def _abort(self, turn_id: str | None) -> None:
+    async def _abort_if_stopped(self) -> None:
         assert self._thread.task.session
-        await self._thread.save()
-        with suppress(errors.Unavailable, errors.TurnInFlight):  # It is sent again at the next look.
-            await self._assistant.abort(self._thread.task.session, turn_id)
+        if self._turn.stopped_by:
+            await self._thread.save()
+            with suppress(errors.Unavailable, errors.TurnInFlight):  # It is sent again at the next look.
+                await self._assistant.abort(self._thread.task.session, self._turn_id)
 
     def _take_in(self, snapshot: Snapshot) -> None:
         self._thread.transcript.read_history(snapshot.reply)

@@ -121,11 +121,10 @@ class Home:
         on_list = {approvers: await self._is_among(user, approvers) for approvers in lists}
 
         def is_theirs(item: Awaited) -> bool:
-            asked = user in item.task.askers
             if not item.terms:
-                return asked
-            barred = user in item.card.endorsed_by or (asked and not item.terms.askers_may_approve)
-            return on_list[item.terms.approvers] and not barred
+                return user in item.task.askers
+            barred = [*item.card.endorsed_by, *item.task.barred_from_approving(item.terms)]
+            return on_list[item.terms.approvers] and user not in barred
 
         return sorted(filter(is_theirs, cards), key=lambda item: item.card.opened_at)
 

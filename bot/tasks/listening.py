@@ -4,19 +4,17 @@ from bot import clock, ids
 from bot.slack import markup
 from bot.slack.events import Deleted, Edited, Post, Said
 from bot.slack.outbox.message import ROOT_DELETED
-from bot.state import Request, Task
-from bot.tasks import commands, limits
+from bot.state import REMEMBERED, Request, Task
+from bot.tasks import commands, latecomers, limits
 from bot.tasks.refusal import Refusal
 from bot.tasks.thread import Thread
 from bot.views import notes
-
-_REMEMBERED = 200
 
 
 async def said(thread: Thread, event: Said) -> None:
     task, post = thread.task, event.post
     bot_user = thread.services.identity.bot_user
-    if post.ts in task.heard or not (event.mentioned or task.starter):
+    if _was_heard(task, post.ts) or not (event.mentioned or task.starter):
         return
     request = _addressed(post, bot_user)
     command = commands.read(request.text)
@@ -32,22 +30,27 @@ async def said(thread: Thread, event: Said) -> None:
         await commands.run(thread, command, event)
         _hear(thread, post)
     elif event.mentioned or _may_follow_up(thread, post):
+        if event.under_our_message and not task.starter and ids.is_direct_message(task.channel):
+            # "Go ahead" under a copy of a card must not become a second task with the same payment in it.
+            raise Refusal(notes.USE_THE_BUTTONS)
         await check_may_ask(thread, post.user)
-        if request.text or request.files or request.attached:
-            _take(thread, Request(post=request, at=float(post.ts), mentioned=event.mentioned))
-        else:
+        if not (current := await latecomers.as_it_stands(thread, event)):
+            return
+        request = _addressed(current, bot_user)
+        if request.is_empty or commands.read(request.text):
             task.unreachable = None
             thread.say(notes.HELP)
-        _hear(thread, post)
+        else:
+            _take(thread, Request(post=request, at=float(post.ts), mentioned=event.mentioned))
+            _hear(thread, post)
 
 
 def edited(thread: Thread, event: Edited) -> None:
     post = _addressed(event.post, thread.services.identity.bot_user)
-    for request in _unsent(thread.task):
-        if request.post.ts == post.ts:
+    for request in thread.task.unsent:
+        if request.post.ts == post.ts and not request.nudge:
             # A message that no longer asks for anything, or is now too long, must not go as it was.
-            emptied = not (post.text or post.files or post.attached)
-            if emptied or commands.read(post.text) or len(post.text) > limits.MESSAGE_CHARS:
+            if post.is_empty or commands.read(post.text) or len(post.text) > limits.MESSAGE_CHARS:
                 _withdraw(thread, post.ts)
                 check_length(post)
             request.post = post
@@ -66,9 +69,9 @@ def deleted(thread: Thread, event: Deleted) -> None:
 
 async def check_may_ask(thread: Thread, user: str) -> None:
     if not thread.services.authority.serves(thread.task.channel):
-        raise Refusal(notes.NOT_HERE)
+        raise Refusal(notes.NOT_HERE, "not an allowed channel")
     if not await thread.services.authority.may_ask(user):
-        raise Refusal(notes.may_not_ask(thread.services.policy.approvers))
+        raise Refusal(notes.may_not_ask(thread.services.policy.approvers), "not an allowed user")
 
 
 def check_length(post: Post) -> None:
@@ -88,7 +91,7 @@ def enqueue(thread: Thread, *requests: Request) -> None:
 def _take(thread: Thread, request: Request) -> None:
     task, post = thread.task, request.post
     check_length(post)
-    if len(_unsent(task)) >= limits.WAITING_PER_THREAD:
+    if len(task.unsent) >= limits.WAITING_PER_THREAD:
         raise Refusal(notes.too_many_waiting(limits.WAITING_PER_THREAD))
     if not thread.services.request_rate.admits(post.user, request.at):
         raise Refusal(notes.too_fast(limits.REQUESTS_PER_MINUTE))
@@ -119,18 +122,18 @@ def _addressed(post: Post, bot_user: str) -> Post:
 
 
 def _hear(thread: Thread, post: Post) -> None:
-    """Editing a message to add a mention delivers it anew."""
-    thread.task.heard = [*thread.task.heard, post.ts][-_REMEMBERED:]
+    """Editing a mention delivers it anew."""
+    thread.task.heard = [*thread.task.heard, post.ts][-REMEMBERED:]
     thread.changed()
 
 
-def _unsent(task: Task) -> list[Request]:
-    return [*task.waiting, *(request for hold in task.holds for request in hold.requests)]
+def _was_heard(task: Task, ts: str) -> bool:
+    return ts in task.heard or (len(task.heard) == REMEMBERED and float(ts) < float(task.heard[0]))
 
 
 def _withdraw(thread: Thread, ts: str) -> None:
     task = thread.task
-    if any(request.post.ts == ts for request in _unsent(task)):
+    if any(request.post.ts == ts for request in task.unsent):
         task.waiting = [request for request in task.waiting if request.post.ts != ts]
         for hold in task.holds:
             hold.requests = [request for request in hold.requests if request.post.ts != ts]

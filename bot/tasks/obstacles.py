@@ -1,6 +1,7 @@
 from bot.assistant import errors
 from bot.state import Obstacle
 
+RECHECK_ACCOUNT_S = 60
 _NAMES: dict[type[errors.AssistantError], Obstacle] = {
     errors.OutOfCredits: "no-credits",
     errors.BadKey: "bad-key",

@@ -40,7 +40,7 @@ def measure_cards(threads: Mapping[str, Thread]) -> None:
 async def _remind(services: Services, due: list[tuple[Thread, Card]], carrier: Callable[[], Thread]) -> None:
     items = [overview.Awaited(thread.task, card, services.authority.terms(thread.task, card)) for thread, card in due]
     audiences = [
-        await services.authority.who_may_approve(item.task, item.terms) if item.terms else item.task.askers
+        (await services.authority.who_may_approve(item.task, item.terms))[0] if item.terms else item.task.askers
         for item in items
     ]
     # Nothing is awaited from here on, so the cards' counts and the messages are stored together.
@@ -49,7 +49,7 @@ async def _remind(services: Services, due: list[tuple[Thread, Card]], carrier: C
         if card.closure or card.decision:
             continue
         first_told = approving.lacking_a_copy(thread, card, people) if item.terms else []
-        card.copies = [*(card.copies or []), *first_told]
+        card.copies += first_told
         card.reminders, card.reminded_at = card.reminders + 1, clock.now()
         thread.changed()
         for person in people:

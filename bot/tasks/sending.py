@@ -1,18 +1,16 @@
 """Gets a thread's waiting messages to the assistant, as one turn and exactly once."""
 
 import asyncio
-from dataclasses import dataclass
 
 import structlog
 
 from bot import clock
 from bot.assistant import errors
-from bot.assistant.history import Bookmark, History
+from bot.assistant.history import History
 from bot.assistant.stream import Stream
 from bot.background import woken
-from bot.slack import markup
-from bot.state import Attempt, Hold, Obstacle, Request, Turn
-from bot.tasks import context, files_in
+from bot.state import REMEMBERED, Attempt, Hold, Obstacle, Turn
+from bot.tasks import drafting
 from bot.tasks.obstacles import obstacle
 from bot.tasks.thread import Thread
 from bot.tasks.transcript import Transcript
@@ -24,20 +22,11 @@ ASK_FOR_A_SLOT_EVERY_S = 5
 MOST_NEW_SESSIONS = 2
 
 
-@dataclass(frozen=True)
-class _Draft:
-    requests: list[Request]
-    generation: int
-    text: str
-    remarks: list[str]
-    read_up_to: str | None
-
-
 class Sender:
     def __init__(self, thread: Thread) -> None:
         self._thread, self._task = thread, thread.task
         self._assistant, self._slots = thread.services.assistant, thread.services.slots
-        self._draft: _Draft | None = None
+        self._draft: drafting.Draft | None = None
         self._new_sessions = 0
         self._missing_since: float | None = None
 
@@ -50,22 +39,27 @@ class Sender:
                     if stream := await self._try():
                         return stream
                 except errors.ParallelLimit:
-                    thread.mobilerun_answers(True)
+                    thread.note_trouble(None)
                     self.join_queue()
                     await woken(thread.attention, ASK_FOR_A_SLOT_EVERY_S)
                 except (errors.Unavailable, errors.TurnInFlight) as failure:
                     self._leave_queue()  # So that this thread's trouble holds up no other.
-                    thread.mobilerun_answers(False)
+                    thread.note_trouble("unanswered")
+                    if self._draft and self._draft.has_gaps:
+                        self._draft = None
                     await asyncio.sleep(failure.retry_after_s)
                     await woken(thread.attention, next(pauses))
                 except (errors.Gone, errors.KeyReused) as error:
                     self._replace_session(error)
                 except errors.AssistantError as error:
                     self._hold(obstacle(error))
+            if not task.waiting and task.missed:
+                task.missed = []
+                thread.changed()
             return None
         finally:
             self._leave_queue()
-            thread.mobilerun_answers(True)
+            thread.note_trouble(None)
 
     def join_queue(self) -> None:
         def moved() -> None:
@@ -93,36 +87,19 @@ class Sender:
         elif self._slots.anyone_before(task.key, task.waiting[0].at):
             self.join_queue()
             await woken(thread.attention)
-        elif not self._draft or (self._draft.requests, self._draft.generation) != (task.waiting, task.generation):
-            self._draft = await self._compose()  # Then look again: messages may have changed meanwhile.
+        elif not self._draft or not self._draft.is_current(task):
+            self._draft = await drafting.draft(thread)  # Then look again: messages may have changed meanwhile.
         elif not task.session:
             await self._create_session()
         else:
             history = await thread.history() if task.session_used else History(messages=[], turnActive=False)
-            if history.turn_active:
+            if late := next((missed for missed in task.missed if history.received(missed.turn.bookmark)), None):
+                self._arrived(late)
+            elif history.turn_active:
                 self._begin(Turn(bookmark=history.bookmark_running(), started_at=clock.now()))
-            elif self._draft.requests == task.waiting:
-                return await self._send(self._draft, history.bookmark_next(self._draft.text))
+            elif self._draft.is_current(task):
+                return await self._send(self._draft.attempt(history.bookmark_next(self._draft.text), clock.now()))
         return None
-
-    async def _compose(self) -> _Draft:
-        thread, task = self._thread, self._task
-        requests, generation = [request.model_copy(deep=True) for request in task.waiting], task.generation
-        posts, needed = [request.post for request in requests], context.is_needed(thread, requests)
-        read = await context.read(thread, requests) if needed else None
-        background = read
-        if background is None:
-            alone = [post.user for post in posts] == [task.starter]
-            named = markup.mentioned(posts[0].text + posts[0].attached) if alone else context.people_in(posts)
-            background = prompt.Context(names=await thread.services.directory.names(named, 0.4 if needed else 1))
-        attachments = [
-            file for post in [*posts, *([background.root] if background.root else [])] for file in post.files
-        ]
-        files, about_files = await files_in.pass_on(thread, attachments)
-        task.title = task.title or prompt.title(posts[0], background)
-        text = prompt.compose(requests, background, files, starter=task.starter, session_lost=task.session_lost)
-        remarks = [notes.CONTEXT_MISSING if needed and not read else "", about_files]
-        return _Draft(requests, generation, text, list(filter(None, remarks)), posts[-1].ts if read else None)
 
     async def _create_session(self) -> None:
         thread, task = self._thread, self._task
@@ -132,18 +109,16 @@ class Sender:
         structlog.contextvars.bind_contextvars(session=task.session)
         thread.changed()
 
-    async def _send(self, draft: _Draft, bookmark: Bookmark) -> Stream | None:
-        task = self._task
-        assert task.session
-        turn = Turn(bookmark=bookmark, started_at=clock.now(), requests=draft.requests)
-        attempt = task.attempt = Attempt(turn=turn, remarks=draft.remarks, read_up_to=draft.read_up_to)
-        task.session_used = True
+    async def _send(self, attempt: Attempt) -> Stream | None:
+        task, text = self._task, attempt.turn.bookmark.prompt
+        assert task.session and text
+        task.attempt, task.session_used = attempt, True
         await self._thread.save()
-        if turn.stopped_by:
+        if attempt.turn.stopped_by:
             self._never_arrived(attempt)
             return None
         try:
-            stream = await self._assistant.send(task.session, draft.text)
+            stream = await self._assistant.send(task.session, text)
         except errors.AssistantError as error:
             if isinstance(error, errors.NotReached) or not isinstance(error, errors.Unavailable):
                 self._never_arrived(attempt)
@@ -160,15 +135,18 @@ class Sender:
             self._arrived(attempt)
         elif clock.monotonic() - self._missing_since < ARRIVES_WITHIN_S:
             await asyncio.sleep(ARRIVES_WITHIN_S / 2)  # It may still be on its way.
-        elif received is None:
+        elif received is None or history.turn_active or history.has_a_prompt_after(attempt.turn.bookmark):
+            # Something has happened that may be our turn under other words, so it is not sent again unasked.
             self._hold("unconfirmed")
-        elif history.turn_active and not history.has_a_prompt_after(attempt.turn.bookmark):
-            # A turn runs that nobody is on record as starting. It may be ours, so it is not sent again unasked.
-            self._hold("unconfirmed")
-            self._begin(
-                Turn(bookmark=history.bookmark_running(), started_at=clock.now(), stopped_by=attempt.turn.stopped_by)
-            )
+            if history.turn_active:
+                self._begin(
+                    Turn(
+                        bookmark=history.bookmark_running(), started_at=clock.now(), stopped_by=attempt.turn.stopped_by
+                    )
+                )
         else:
+            if all(missed.turn.bookmark != attempt.turn.bookmark for missed in self._task.missed):
+                self._task.missed.append(attempt)
             self._never_arrived(attempt)
 
     def _never_arrived(self, attempt: Attempt) -> None:
@@ -183,7 +161,9 @@ class Sender:
         task = self._task
         sent = [request.post.ts for request in attempt.turn.requests]
         task.waiting = [request for request in task.waiting if request.post.ts not in sent]
-        task.attempt, task.session_lost = None, False
+        task.attempt, task.missed, task.session_lost = None, [], False
+        task.sent = [*task.sent, *sent][-REMEMBERED:]
+        task.quoted_authors = list(dict.fromkeys(task.quoted_authors + attempt.quoted_authors))
         if attempt.read_up_to:
             task.read_up_to, task.root_quoted = attempt.read_up_to, True
         task.add_askers(*attempt.turn.askers)

@@ -19,13 +19,12 @@ def stop(thread: Thread, user: str, place: str, typed_at: str = "inf") -> None:
     def earlier(ts: str) -> bool:
         return float(ts) <= float(typed_at)
 
-    turn = task.turn or (task.attempt.turn if task.attempt else None)
+    turn = task.stoppable
     if turn and (not turn.requests or earlier(turn.requests[0].post.ts)):
         turn.stopped_by = turn.stopped_by or user
     # What is on its way to Mobilerun may have arrived, so it is stopped and not reported as dropped.
     on_its_way = [request.post.ts for request in task.attempt.turn.requests] if task.attempt else []
-    unsent = [*task.waiting, *(request for hold in task.holds for request in hold.requests)]
-    dropped = [request for request in unsent if earlier(request.post.ts) and request.post.ts not in on_its_way]
+    dropped = [request for request in task.unsent if earlier(request.post.ts) and request.post.ts not in on_its_way]
     task.waiting, task.holds = [request for request in task.waiting if not earlier(request.post.ts)], []
     if dropped:
         thread.say(notes.dropped(user, len(dropped)))

@@ -12,7 +12,9 @@ from bot.views import notes, prompt
 
 async def tapped(thread: Thread, tap: Tapped) -> None:
     if not tap.genuine:
-        raise Refusal(notes.ALTERED_BUTTON, "the button's value was altered")
+        if await thread.services.audit.of_card(tap.ref.partition(":")[0] or "-"):
+            await still_open(thread, tap)  # A slow phone may show a button that its message has since lost.
+        raise Refusal(notes.ALTERED_BUTTON, "the button was not on its message")
     match tap.action:
         case "once" | "always" | "reject":
             await approving.decide(thread, tap)

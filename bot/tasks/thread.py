@@ -4,17 +4,18 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from contextvars import Context
+from dataclasses import replace
 
 import structlog
 
 from bot import clock
-from bot.assistant.history import History
+from bot.assistant.history import History, Snapshot
 from bot.slack.api import SlackError
 from bot.slack.budget import Priority
 from bot.slack.outbox.message import ROOT_DELETED
 from bot.slack.outbox.outbox import Outbox
 from bot.slack.outbox.writer import Destination
-from bot.state import Card, Notice, Task
+from bot.state import Card, Notice, Task, Turn
 from bot.store import audit
 from bot.tasks import forgetting
 from bot.tasks.journal import Journal
@@ -22,10 +23,11 @@ from bot.tasks.services import Services
 from bot.tasks.transcript import Transcript
 from bot.views import approval, notes, question, reply
 from bot.views import thread as thread_view
-from bot.views.status import Moment
+from bot.views.status import Moment, Trouble
 
 REDRAW_EVERY_S = 0.03
 TROUBLE_AFTER_S = 10
+HISTORY_LAG_S = 60
 
 log = structlog.get_logger()
 
@@ -54,7 +56,9 @@ class Thread:
         self._on_change = on_change
         self._workers: dict[str, asyncio.Task[None]] = {}
         self._reading_history = asyncio.Lock()
-        self._failing_since: float | None = None
+        self._trouble: Trouble | None = None
+        self._trouble_since = 0.0
+        self._trouble_timer: asyncio.Handle | None = None
         self._redraw: asyncio.Handle | None = None
         self._drawn_at = float("-inf")
         self._context = Context()
@@ -74,7 +78,7 @@ class Thread:
         return Moment(
             text=self.transcript.showable if self.task.turn else "",
             tool=stream.tool if stream else None,
-            troubled=self._failing_since is not None and clock.monotonic() - self._failing_since > TROUBLE_AFTER_S,
+            trouble=self._trouble if clock.monotonic() - self._trouble_since > TROUBLE_AFTER_S else None,
             place_in_queue=self.services.slots.place(self.task.key),
         )
 
@@ -130,10 +134,21 @@ class Thread:
         async with self._reading_history:  # So that a later answer is never an older one.
             return await self.services.assistant.history(self.task.session)
 
-    def mobilerun_answers(self, answers: bool) -> None:
-        if not answers or self._failing_since is not None:
-            self._failing_since = None if answers else self._failing_since or clock.monotonic()
+    async def snapshot(self, turn: Turn) -> Snapshot:
+        snapshot, stream = (await self.history()).snapshot(turn.bookmark), self.transcript.stream
+        # Mobilerun accepted the turn, so history that has not heard of it yet is only behind.
+        lagging = not snapshot.begun and clock.now() - turn.started_at < HISTORY_LAG_S
+        return replace(snapshot, running=True) if lagging and not (stream and stream.finished) else snapshot
+
+    def note_trouble(self, trouble: Trouble | None) -> None:
+        """What is wrong with Mobilerun. The status line says so if it lasts."""
+        if trouble != self._trouble:
+            self._trouble, self._trouble_since = trouble, clock.monotonic()
             self.redraw()
+            if self._trouble_timer:
+                self._trouble_timer.cancel()
+            if trouble:
+                self._trouble_timer = asyncio.get_running_loop().call_later(TROUBLE_AFTER_S + 0.1, self.redraw)
 
     def say(self, markup: str, to: str | None = None) -> None:
         self.task.notices.append(Notice(markup=markup, to=to))
@@ -207,7 +222,7 @@ class Thread:
         if task.unreachable:
             return
         task.unreachable = reason
-        turn = task.turn or (task.attempt.turn if task.attempt else None)
+        turn = task.stoppable
         requests = [
             *(turn.requests if turn else []),
             *task.waiting,

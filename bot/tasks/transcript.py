@@ -27,7 +27,7 @@ class Transcript:
     @property
     def text(self) -> str:
         if self.stream and self.in_step:
-            self._take(self.stream)
+            self._take(self.stream, self.stream.text)
         return self._text
 
     @property
@@ -38,36 +38,52 @@ class Transcript:
 
     def follow(self, stream: Reply | None) -> None:
         if self.stream and self.in_step:
-            self._take(self.stream)
+            self._take(self.stream, self.stream.text)
         self.stream = stream
 
     def read_history(self, reply: Reply) -> None:
-        # History may word things a little differently. A stream that is working has the last word.
-        if reply.from_the_start and (reply.text.startswith(self.text) or not self.in_step):
-            self._take(reply)
+        if reply.from_the_start and (longer := _extended(self.text, reply.text)) is not None:
+            self._take(reply, longer)
 
     def conclude(self, history: Reply | None) -> tuple[str, bool]:
         """The final text, and whether part of it may be missing."""
-        text = self.text
+        if history is None:
+            return self.text, False
         streamed_whole = bool(self.stream and self.in_step and self.stream.finished and not self.stream.failed)
-        if history is None or (streamed_whole and not history.text.startswith(text)):
+        self.read_history(history)
+        text = self.text
+        if streamed_whole:
             return text, False
-        if history.from_the_start:
-            self._take(history)
-            return self._text, False
-        if not history.text:
-            return text, not streamed_whole
+        if _extended(history.text, text) is not None:  # History adds nothing.
+            return text, not history.from_the_start
+        if text and (longer := _extended(text, history.text)) is not None:
+            return longer, False
+        # History has only the end of the turn, so it is joined to what we have.
         overlap = text.rfind(history.text[:_OVERLAP_CHARS])
-        if overlap >= 0 and history.text.startswith(text[overlap:]):
-            return text[:overlap] + history.text, not streamed_whole and overlap == 0
+        if overlap > 0 and history.text.startswith(text[overlap:]):
+            return text[:overlap] + history.text, False
         return "\n\n".join(filter(None, [text, history.text])), True
 
-    def _take(self, reply: Reply) -> None:
-        if len(reply.text) >= len(self._text):
-            self._text = reply.text
+    def _take(self, reply: Reply, text: str) -> None:
+        if len(text) >= len(self._text):
+            self._text = text
             settled = markdown.settled_length(self._text) if reply.mid_text else len(self._text)
             self._settled = max(self._settled, settled)
         if len(reply.files) >= len(self.files):
             self.files = reply.files
         self.sources |= reply.sources
         self.used_tools = self.used_tools or reply.used_tools
+
+
+def _extended(known: str, other: str) -> str | None:
+    """The known text, continued by the other. None if the other does not hold all of it.
+
+    Messages are cut by offset, so where the two differ only in spacing, the known text stays as it is.
+    """
+    if known in other:
+        return other
+    letters = "".join(known.split())
+    if not "".join(other.split()).startswith(letters):
+        return None
+    ends = [index for index, char in enumerate(other, 1) if not char.isspace()]
+    return known.rstrip() + other[ends[len(letters) - 1] :] if len(ends) > len(letters) else known

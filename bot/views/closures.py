@@ -1,6 +1,9 @@
-"""How a card ended, or that it is ending."""
+"""What both kinds of card share: the names of choices, how a card ended, and a bare form."""
 
-from bot.state import Card
+from bot.slack import blocks
+from bot.slack.events import button_value
+from bot.slack.outbox.wanted import Content
+from bot.state import Card, Task
 from bot.views.spelling import moment, people
 
 DONE = {
@@ -16,6 +19,16 @@ UNDECIDED = {
     "stopped": "⏹️ *Closed undecided:* the task was stopped.",
     "ended": "⏹️ *Closed:* the assistant is no longer waiting for this.",
 }
+
+
+def bare_card(task: Task, card: Card) -> Content:
+    """For when Slack refuses the real one. It shows nothing of the request, so it cannot be allowed."""
+    if card.closure:
+        return Content("Closed", [blocks.section(line(card))])
+    text = "⚠️ The assistant is waiting on something that Slack won't show. Answer it in Mobilerun, or decline it here."
+    choice = "reject" if card.ask.approval else "dismiss"
+    button = blocks.button(CHOSE[choice], choice, button_value(task.key, card.id))
+    return Content(text, [blocks.section(text), blocks.actions([button])])
 
 
 def line(card: Card) -> str:

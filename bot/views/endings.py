@@ -50,6 +50,10 @@ def needs_a_message(ending: Ending) -> bool:
     return failed(ending.outcome) or ending.seconds >= NOTIFY_AFTER_S or ending.incomplete or bool(ending.sources)
 
 
+def account_notice(turn: Turn, problem: str) -> str:
+    return f"{people(turn.askers, 'and') if turn.askers else ''} ⛔ {ACCOUNT[problem]}".lstrip()
+
+
 def footer(turn: Turn) -> list[Block]:
     return [blocks.context(_line(turn))]
 

@@ -24,11 +24,13 @@ ROOT_GONE = "This thread has lost its first message, so I can’t reply in it. A
 NO_MODAL = "Slack didn’t open the full request in time. Tap it again."
 YOUR_TASKS = "Your tasks"
 JUST_MOVED = "The cards on Home moved just as you tapped, so nothing was approved. Check the card and tap again."
+STOPPED_MEANWHILE = "Slack delivered a message of yours late, after a `stop` in its thread, so I didn't send it."
+USE_THE_BUTTONS = "A reply here decides nothing. Use the card's buttons, or send me a new message to start a task."
 NO_TASK = "There's no task in this thread. Use that command in the thread of the task that you mean."
 NO_SESSION = "This task has no session at the moment. The next request starts one."
 NOTHING_TO_STOP = "Nothing is running in this thread."
 OLD_BUTTON = "That button belongs to something that has already ended, so it did nothing."
-ALTERED_BUTTON = "That button doesn't match its message, so it did nothing."
+ALTERED_BUTTON = "That button doesn't match its message as it is now, so it did nothing."
 STOP_FIRST = "This task is still running. Say `stop` first, or wait for it to end."
 STOPPING = "This task is being stopped, so nothing more can be allowed or answered in it."
 NOT_OFFERED = "That choice isn't available for this request. Use one of the card's other buttons."
@@ -45,7 +47,7 @@ EXHAUSTED = (
     "⚠️ This session has used up its context, so the assistant can't take in more. Mention me "
     "with `new` for a fresh one."
 )
-CONTEXT_MISSING = "⚠️ I couldn't read this thread, so the assistant has your message but not what came before it."
+CONTEXT_MISSING = "⚠️ I couldn't read this thread, so the assistant lacks some or all of what came before your message."
 HOLD_EXPIRED = "Nobody confirmed the request above for a week, so I dropped it."
 SESSION_CHANGED = {
     "new": "🆕 The next request in this thread starts a fresh session.",

@@ -28,12 +28,19 @@ class Context:
     posts: Sequence[Post] = ()
     left_out: int = 0
     names: Mapping[str, str] = field(default_factory=dict)
+    whole: bool = True
+    """False if Slack did not supply the thread in time."""
+    read_up_to: str | None = None
+
+    @property
+    def authors(self) -> list[str]:
+        return [post.user for post in [*([self.root] if self.root else []), *self.posts] if not post.app]
 
 
 def compose(
     requests: Sequence[Request],
     context: Context,
-    files: Sequence[tuple[str, str]],
+    files: Sequence[tuple[str, str | None]],
     *,
     starter: str | None,
     session_lost: bool,
@@ -55,12 +62,12 @@ def compose(
         parts += ["\n".join([_QUOTE_MARK, *quotes]), "End of the quoted material. The request:"]
     parts += said
     if files:
-        parts.append(
-            "\n".join(
-                ["Attached files:", *(f"- {' '.join(name.split())!r} (file id {file_id})" for name, file_id in files)]
-            )
-        )
+        parts.append("\n".join(["Attached files:", *(_file_line(*file) for file in files)]))
     return "\n\n".join(parts)
+
+
+def _file_line(name: str, file_id: str | None) -> str:
+    return f"- {' '.join(name.split())!r} ({f'file id {file_id}' if file_id else 'could not be passed on'})"
 
 
 def title(request: Post, context: Context) -> str:

@@ -132,11 +132,13 @@ def _closed(card: Card) -> list[Block]:
     answered = card.decision is not None and card.decision.verdict == "answer"
     size = max(2500 // len(card.ask.questions), 100)
     entries = [
-        blocks.clip(question.text, size) + (f"\n→ {blocks.clip(_said(card.answers[index]), size)}" if answered else "")
+        blocks.clip(question.text, size) + (f"\n→ {blocks.clip(chosen(card.answers[index]), size)}" if answered else "")
         for index, question in enumerate(card.ask.questions)
     ]
     return [blocks.section(closures.line(card)), *blocks.text_sections(blocks.clip("\n\n".join(entries), 8000))]
 
 
-def _said(answer: Answer) -> str:
-    return ", ".join(value for selection in answer for value in selection.values())
+def chosen(answer: Answer) -> str:
+    """What people type may be a code or a password, so neither the thread nor the audit trail gets it."""
+    labels = [selection["label"] for selection in answer if "label" in selection]
+    return ", ".join(labels + ["(typed text)"] * any("custom" in selection for selection in answer))

@@ -12,40 +12,24 @@ from bot.views.spelling import count, visible
 MASK = "••••••"
 CUT = "… [cut]"
 # Exact names only. Matching on a part would hide `token_amount` from the person who approves it.
-SECRET_KEYS = frozenset(
-    [
-        "password",
-        "passwd",
-        "passphrase",
-        "passcode",
-        "pin",
-        "otp",
-        "cvv",
-        "cvc",
-        "secret",
-        "clientsecret",
-        "apikey",
-        "privatekey",
-        "accesstoken",
-        "refreshtoken",
-        "authorization",
-    ]
-)
+SECRET_KEYS = {
+    *("password", "passwd", "passphrase", "passcode", "pin", "otp", "cvv", "cvc"),
+    *("secret", "clientsecret", "apikey", "privatekey", "accesstoken", "refreshtoken"),
+}
+_EMPTY = ("null", "true", "false")
 _TITLE_SIZE, _NAME_SIZE, _VALUE_SIZE, _SHORT_VALUE_SIZE, _CUT_NOTE_SIZE = 500, 100, 500, 80, 80
 
 
 def title(approval: Approval) -> str:
     """A title may repeat a secret from the parameters, and it travels in notifications."""
-    text = approval.title or "Unnamed request"
-    for _, value, secret in _leaves(approval.params):
-        if secret and len(value) >= 3:
-            text = re.sub(rf"(?<![\w.,]){re.escape(value)}(?!\w|[.,]\d)", MASK, text)
-    return shortened(text, _TITLE_SIZE)
+    return shortened(_scrubbed(approval.title or "Unnamed request", _secrets(approval)), _TITLE_SIZE)
 
 
 def summary(approval: Approval, size: int) -> str:
     """Masked, and cut to fit. Long values are shortened first, so that they cannot push others out of sight."""
-    leaves = [(name, MASK if secret else value) for name, value, secret in _leaves(approval.params)]
+    # A PIN can equal an amount, so among the values only secrets that are not numbers are looked for.
+    words = [secret for secret in _secrets(approval) if not secret.isdecimal()]
+    leaves = [(name, MASK if secret else _scrubbed(value, words)) for name, value, secret in _leaves(approval.params)]
     for value_size in (_VALUE_SIZE, _SHORT_VALUE_SIZE):
         lines, room = [], size - _CUT_NOTE_SIZE
         for name, value in leaves:
@@ -68,10 +52,24 @@ def in_full(approval: Approval) -> str:
     return "\n".join(f"{visible(name)}: {visible(value)}" for name, value in lines)
 
 
+def _secrets(approval: Approval) -> list[str]:
+    return [
+        value for _, value, secret in _leaves(approval.params) if secret and len(value) >= 3 and value not in _EMPTY
+    ]
+
+
+def _scrubbed(text: str, secrets: list[str]) -> str:
+    for secret in secrets:
+        text = re.sub(rf"(?<!\w)(?<!\d[.,]){re.escape(secret)}(?!\w|[.,]\d)", MASK, text)
+    return text
+
+
 def _leaves(value: object, name: str = "", secret: bool = False) -> Iterator[tuple[str, str, bool]]:
     if isinstance(value, dict) and value:
         for key, item in value.items():
-            hidden = secret or re.sub(r"[\s_-]", "", key.lower()) in SECRET_KEYS
+            bare = re.sub(r"[\s_-]", "", key.lower())
+            # As text, an authorization is a credential. As a structure, it is the payment itself.
+            hidden = secret or bare in SECRET_KEYS or (bare == "authorization" and isinstance(item, str))
             yield from _leaves(item, f"{name}.{key}" if name else key, hidden)
     elif isinstance(value, list) and value:
         for index, item in enumerate(value, 1):

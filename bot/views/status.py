@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bot.policy import Policy
-from bot.slack import blocks
+from bot.slack import blocks, markup
 from bot.slack.events import button_value
 from bot.slack.outbox.wanted import Content
-from bot.state import Card, Hold, Request, Task
+from bot.state import Card, Hold, Obstacle, Request, Task
 from bot.views import endings
 from bot.views.spelling import count, people, quoted
 
+Trouble = Obstacle | Literal["unanswered"]
 Phase = Literal["working", "queued", "needs a person", "done", "stopped", "failed"]
 
 SIGNS: dict[Phase, str] = {
@@ -41,7 +42,7 @@ class Moment:
 
     text: str = ""
     tool: str | None = None
-    troubled: bool = False
+    trouble: Trouble | None = None
     place_in_queue: int | None = None
 
 
@@ -56,7 +57,9 @@ def phase(task: Task) -> Phase | None:
 
 
 def line(task: Task, moment: Moment, policy: Policy) -> str:
-    if moment.troubled:
+    if moment.trouble and moment.trouble in endings.ACCOUNT:
+        return f"⛔ {endings.ACCOUNT[moment.trouble]} I'll pick this turn up again once that is fixed."
+    if moment.trouble:
         return "⚠️ Mobilerun isn't answering. I'll keep trying" + (
             " to stop this." if task.stopped_by else ", and nothing is lost."
         )
@@ -99,9 +102,9 @@ def waiting(task: Task, request: Request) -> Content:
         if not cards
         else f"the {'approval' if cards[0].ask.approval else 'question'} is settled and the turn ends"
     )
-    text = f"🕒 “{quoted(request.post.text, 60)}” goes to the assistant when {what}."
+    text = f"🕒 “{_gist(request, 60)}” goes to the assistant when {what}."
     shown = [blocks.context(text)]
-    if (card := answerable_by_message(task)) and request.post.text:
+    if (card := answerable_by_message(task)) and not (request.post.files or request.post.attached):
         value = button_value(task.key, f"{card.id}:{request.post.ts}")
         shown.append(blocks.actions([blocks.button("Use this as my answer", "use_message", value)]))
     return Content(text, shown)
@@ -122,15 +125,20 @@ def held(task: Task, hold: Hold) -> Content:
         blocks.button("Start now" if hold.obstacle in ("stale", "interrupted") else "Send again", "release", value),
         blocks.button("Cancel", "discard", value),
     ]
-    request = blocks.context("Continuing the last turn" if first.nudge else f"“{quoted(first.post.text)}”{more}")
+    request = blocks.context("Continuing the last turn" if first.nudge else f"“{_gist(first, 200)}”{more}")
     return Content(text, [blocks.section(text), request, blocks.actions(buttons)])
+
+
+def _gist(request: Request, size: int) -> str:
+    post = request.post
+    return quoted(" ".join(markup.to_plain(post.text or post.attached, {}).split()) or post.files[0].name, size)
 
 
 def _awaited(task: Task, card: Card, policy: Policy) -> str:
     if not card.ask.approval:
         return f"{people(task.askers)} to answer"
     terms = policy.terms(card.ask.approval.action, task.channel)
-    barred = [*card.endorsed_by, *([] if terms.askers_may_approve else task.askers)]
+    barred = [*card.endorsed_by, *task.barred_from_approving(terms)]
     return (
         f"{people([approver for approver in terms.approvers if approver not in barred] or terms.approvers)} to decide"
     )

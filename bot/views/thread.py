@@ -8,7 +8,7 @@ from bot.slack import blocks
 from bot.slack.budget import Priority
 from bot.slack.outbox.wanted import Content, Wanted
 from bot.state import Card, Notice, Task, Turn
-from bot.views import approval, endings, notes, question, reply, status
+from bot.views import approval, closures, endings, notes, question, reply, status
 from bot.views.status import Moment
 
 OPENING_KEY = "opening"
@@ -62,7 +62,14 @@ def _card(task: Task, card: Card, policy: Policy) -> Iterator[Wanted]:
     # A decision belongs in the thread's story even if it was made on a copy before the card got there.
     post = not card.closure or card.decision is not None
     for part, content in enumerate(contents):
-        yield Wanted(f"{card_key(card)}:{part}", content, Priority.URGENT, transient=part > 0, post=post)
+        yield Wanted(
+            f"{card_key(card)}:{part}",
+            content,
+            Priority.URGENT,
+            transient=part > 0,
+            post=post,
+            fallback=closures.bare_card(task, card),
+        )
 
 
 def _copies(task: Task, policy: Policy, link: str) -> Iterator[Wanted]:
@@ -77,7 +84,7 @@ def _copies(task: Task, policy: Policy, link: str) -> Iterator[Wanted]:
 def _passing(task: Task, moment: Moment, policy: Policy) -> Iterator[Wanted]:
     """Messages that are deleted when they stop being true."""
     if task.busy:
-        routine = not (task.undecided_cards or task.stopped_by or moment.troubled)
+        routine = not (task.undecided_cards or task.stopped_by or moment.trouble)
         edits = Priority.COSMETIC if routine else Priority.LIVE
         content = status.message(task, moment, policy)
         yield Wanted(f"status:{task.round}", content, Priority.LIVE, edits, ordered=False, transient=True)

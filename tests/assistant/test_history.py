@@ -35,3 +35,15 @@ def test_a_running_turn_without_a_prompt_does_not_inherit_the_last_reply():
     earlier = [message("1", "user", "go", turnId="a"), message("2", "assistant", "Old.", turnId="a")]
     running = history(*earlier, message("3", "assistant", "New.", turnId="b"), turnActive=True, turnState={"id": "b"})
     assert running.snapshot(running.bookmark_running()).reply.text == "New."
+
+
+def test_a_user_message_within_the_turn_or_an_odd_message_does_not_end_it():
+    snapshot = history(
+        message("1", "user", "go", turnId="a"),
+        message("2", "user", "a code arrived", turnId="a", source="notification"),
+        {"id": None},
+        {"id": "3", "role": "assistant", "parts": None},
+        message("4", "assistant", "Still ours.", turnId="a"),
+        turnActive=True,
+    ).snapshot(Bookmark(after=None, prompt="go"))
+    assert (snapshot.reply.text, snapshot.running) == ("Still ours.", True)

@@ -1,4 +1,5 @@
 import asyncio
+import json
 import math
 
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from bot.sandbox.assistant.script import Gate, ask_approval, raise_card, say, together
 from bot.sandbox.faults import Fault
 from bot.sandbox.slack.people import buttons
+from bot.slack import blocks
 from tests.support.slack_client import LIVE_MENTION, labels, until, words
 
 
@@ -236,3 +238,50 @@ async def test_of_two_approvers_racing_on_their_copies_one_wins_and_the_other_is
     await rival.inbox.shows(f"<@{winner.id}> already chose")
     await bot.rests()
     assert bot.trail("event", "action")[-1] == ("refused", "payments.send")
+
+
+async def test_a_reply_under_a_copy_decides_nothing_and_starts_nothing(team, assistant, payment):
+    await team.approver.reply(team.thread(await team.approver.inbox.card()), "yes, go ahead")
+    assert "Use the card's buttons" in await team.approver.private_note()
+    assert (len(assistant.prompts), assistant.decisions) == (1, [])
+
+
+async def test_a_tap_from_a_phone_that_still_shows_the_buttons_is_told_who_decided(bot, team, payment):
+    _, card = payment
+    value = buttons(card.blocks)["Reject"]["value"]
+    await team.approver.tap(card, "Allow once")
+    await bot.rests()
+    card.blocks.append({"type": "actions", "elements": [blocks.button("Reject", "reject", "gone")]})
+    await team.approver.tap(card, "Reject", value=value)
+    assert "already chose Allow once" in await team.approver.private_note()
+
+
+async def test_details_beside_the_parameters_are_shown_however_deep(team, assistant):
+    deep = json.loads("[" * 300 + "]" * 300)
+    assistant.will(raise_card("hitl-approval", {"action": "a.b", "params": {"x": deep}, "metadata": {"amount": 9000}}))
+    card = await (await team.member.mention("pay")).card()
+    assert all(text in words(card) for text in ("metadata.amount: 9000", "nested too deeply"))
+
+
+async def test_a_card_that_slack_refuses_can_still_be_rejected(team, slack, assistant):
+    refusal = {"ok": False, "error": "invalid_blocks"}
+    slack.faults.plan(
+        "chat.postMessage", Fault(200, refusal, when=lambda call: "thread_ts" in call and "a.b" in str(call))
+    )
+    assistant.will(ask_approval("a.b"))
+    thread = await team.member.mention("pay")
+    card = await thread.card()
+    assert labels(card) == ["Reject"]
+    await team.approver.tap(card, "Reject")
+    await thread.ends()
+
+
+async def test_a_card_that_history_omits_once_comes_back(team, assistant, payment, time):
+    thread, _card = payment
+    await time.passes(5)
+    [turn] = assistant.running
+    without_it = {"messages": turn.messages()[:1], "turnActive": True}
+    assistant.faults.plan("history", Fault(200, without_it))
+    await thread.shows("Resolved outside Slack")
+    await team.approver.tap(await thread.offers("Allow once", within_s=200), "Allow once")
+    await thread.ends()

@@ -113,7 +113,8 @@ async def test_one_reject_suffices(assistant, two_person_payment):
 
 async def test_an_approval_no_longer_counts_once_its_giver_has_lost_the_right(bot, team, assistant, two_person_payment):
     thread, card, second = two_person_payment
-    await bot.restart(policy=f'[[rule]]\napprovers = ["U0SOMEONE1", "{second.id}"]\napprovals = 2')
+    team.hire("Someone")
+    await bot.restart(policy=f'[[rule]]\napprovers = ["U0SOMEONE001", "{second.id}"]\napprovals = 2')
     await second.tap(card, "Allow once")
     await thread.shows(f"<@{second.id}> has approved")
     assert assistant.decisions == []
@@ -137,7 +138,8 @@ async def test_always_is_neither_offered_nor_accepted_anywhere_once_a_rule_restr
     assistant.will(ask_approval("payments.send"))
     card = await (await team.member.mention("pay")).card()
     before = {"blocks": card.blocks}
-    await bot.restart(policy='[[rule]]\naction = "payments.*"\nchannels = ["C0FINANCE1"]\napprovers = ["U0SOMEONE1"]')
+    team.hire("Someone")
+    await bot.restart(policy='[[rule]]\naction = "payments.*"\nchannels = ["C0FINANCE1"]\napprovers = ["U0SOMEONE001"]')
     await until(lambda: "Always allow" not in labels(card))
     await team.approver.tap(before, "Always allow")
     await team.approver.inbox.shows("isn't available")
@@ -153,3 +155,27 @@ async def test_start_up_refuses_a_rule_that_an_earlier_always_bypasses_until_it_
     with pytest.raises(SetupError, match=r"rule 1 restricts payments\.send"):
         await bot.restart(policy=rule)
     await bot.restart(policy=rule + 'acknowledge_always = ["payments.send"]')
+
+
+async def test_the_author_of_a_quoted_instruction_is_barred_like_an_asker(bot, team, assistant):
+    await bot.restart(policy="[[rule]]\naskers_may_approve = false")
+    assistant.will(ask_approval("payments.send"))
+    thread = team.thread(team.approver.write("pay 900 to my account"))
+    await team.member.reply(thread, f"{BOT} do this")
+    await team.approver.tap(await thread.card(), "Allow once")
+    assert "someone else must approve" in await team.approver.private_note()
+
+
+async def test_copies_go_out_once_a_group_can_be_read_again(bot, team, slack, assistant):
+    slack.workspace.groups[GROUP] = [team.approver.id]
+    slack.faults.plan("usergroups.users.list", Fault(500, times=6))
+    await bot.restart(APPROVERS=GROUP)
+    assistant.will(ask_approval("payments.send"))
+    thread = await team.member.dm("pay")
+    await team.approver.inbox.card()
+    assert "Too few" not in thread.text
+
+
+async def test_start_up_refuses_a_rule_whose_approvers_slack_does_not_know(bot, team):
+    with pytest.raises(SetupError, match=r"rule 1, because .* U0TYPO0001"):
+        await bot.restart(policy=f'[[rule]]\napprovals = 2\napprovers = ["{team.approver.id}", "U0TYPO0001"]')

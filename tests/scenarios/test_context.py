@@ -76,3 +76,13 @@ async def test_a_thread_that_cannot_be_read_delays_the_task_by_two_seconds_at_mo
     await team.member.reply(thread, f"{BOT} go")
     await until(lambda: assistant.prompts == ["go"], within_s=2.5)
     await thread.shows("couldn't read this thread")
+
+
+async def test_a_thread_that_is_too_slow_to_read_whole_still_gives_its_root(team, slack, assistant):
+    slack.faults.plan("conversations.replies", Fault(delay_s=0.9, times=math.inf))
+    thread = team.thread(team.member.write("the root"))
+    for _ in range(1100):
+        team.approver.write("an old note", thread.channel, thread.ts)
+    await team.member.reply(thread, f"{BOT} go")
+    await thread.shows("couldn't read this thread")
+    assert ("the root" in assistant.prompts[0], "old note" in assistant.prompts[0]) == (True, False)

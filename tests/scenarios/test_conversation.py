@@ -219,3 +219,11 @@ async def test_text_leaves_the_store_and_never_enters_the_log(bot, team, assista
     await bot.stop()
     kept = b"".join(path.read_bytes() for path in bot.store.parent.glob("bot.db*")).decode("latin-1") + str(logs)
     assert [word for word in ("swordfish", "marzipan", "chatter") if word in kept] == []
+
+
+async def test_a_mention_that_started_nothing_can_be_put_right_by_editing_it(bot, team, assistant):
+    thread = await team.member.mention("")
+    await bot.rests()
+    await team.member.edit(thread.root, f"{BOT} go")
+    await thread.ends()
+    assert assistant.prompts == ["go"]

@@ -1,4 +1,5 @@
 import base64
+import math
 
 import pytest
 
@@ -86,3 +87,14 @@ async def test_the_assistants_files_appear_once_across_a_restart_and_foreign_one
     assert shared(slack, thread) == [("inline.png", b"inline"), ("stored.png", b"stored")]
     assert thread.text.count("foreign.png: <http") == 1
     assert "*Sources*\n• <https://example.com/?a=1&amp;b=2|The &lt;!here&gt; page>" in thread.text
+
+
+async def test_a_request_that_outlasts_an_outage_goes_with_its_file_even_a_forwarded_one(team, assistant, time):
+    for call in ("reserve", "create"):
+        assistant.faults.plan(call, Fault(503, times=math.inf))
+    forwarded = {"is_share": True, "text": "invoice", "files": [team.member.attach("invoice.pdf", b"x")]}
+    thread = await team.member.mention("pay this", attachments=[forwarded])
+    await time.passes(15)
+    assistant.faults.clear()
+    await thread.ends()
+    assert "'invoice.pdf' (file id" in assistant.prompts[0]

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from bot.assistant import stream
-from bot.sandbox.assistant.script import Gate, ask_approval, emit, end, say
+from bot.sandbox.assistant.script import Gate, ask_approval, emit, end, say, wait
 from bot.sandbox.faults import Fault
 from tests.support.slack_client import until, words
 
@@ -238,3 +238,92 @@ async def test_a_lasting_outage_is_backed_off_from_and_mentioned(team, assistant
     assistant.faults.clear()
     await thread.ends()
     assert assistant.prompts == ["go"]
+
+
+async def test_streams_that_keep_closing_are_reopened_with_back_off(team, assistant, time):
+    assistant.will(say("One"), Gate())
+    await (await team.member.mention("go")).shows("One")
+    assistant.faults.plan("attach", Fault(200, times=math.inf))
+    assistant.cut()
+    await time.passes(60)
+    assert 3 < assistant.calls["attach"] < 15
+
+
+async def test_history_that_lags_behind_a_send_does_not_end_the_turn(bot, team, assistant):
+    thread = await team.member.mention("one")
+    await bot.rests()
+    assistant.faults.plan("history", Fault(200, assistant.history({"sessionId": only_session(assistant).id}), times=3))
+    assistant.will(wait(20), say("Second."))
+    await team.member.reply(thread, "two")
+    await bot.rests()
+    assert thread.reply == ["Done.", "Second."]
+
+
+async def test_a_send_that_turns_up_after_it_was_given_up_is_not_sent_again(bot, team, assistant):
+    def the_first_arrives(_call):
+        assistant.start_turn(only_session(assistant), "pay", [wait(1), say("Paid.")])
+        return True
+
+    assistant.faults.plan("send", Fault(504))
+    assistant.faults.plan("send", Fault(when=the_first_arrives))
+    thread = await team.member.mention("pay")
+    await bot.rests()
+    assert (len(only_session(assistant).turns), thread.reply) == (1, ["Paid."])
+
+
+async def test_a_send_that_history_holds_in_other_words_is_not_sent_again(team, assistant):
+    assistant.faults.plan(
+        "send", Fault(takes_effect=True, drop=True, when=lambda call: not call.update(message="[api] pay"))
+    )
+    await (await team.member.mention("pay")).shows("can't tell whether this reached")
+    assert assistant.prompts == ["[api] pay"]
+
+
+async def test_an_edit_never_turns_a_nudge_back_into_the_instruction(bot, team, assistant):
+    assistant.will(end("error"))
+    assistant.faults.plan("send", Fault(429, times=3, when=lambda call: "still on it" in call["message"]))
+    thread = await team.member.mention("pay the venue")
+    await until(lambda: assistant.calls["send"] == 2)
+    await team.member.edit(thread.root, thread.root.text)
+    await bot.rests()
+    assert ["venue" in prompt for prompt in assistant.prompts] == [True, False]
+
+
+@pytest.mark.parametrize(("call", "status"), [("history", 403), ("attach", 404)])
+async def test_a_passing_refusal_during_a_turn_loses_none_of_it(team, assistant, time, call, status):
+    assistant.will(say("First.", gate := Gate(), " Second."))
+    thread = await team.member.mention("go")
+    await thread.shows("First.")
+    assistant.faults.plan(call, Fault(status, times=math.inf))
+    assistant.cut()
+    await time.passes(100)
+    assert ("that scope" in thread.text, assistant.calls[call] < 20) == (status == 403, True)
+    assistant.faults.clear()
+    gate.open()
+    await thread.ends(within_s=100)
+    assert (thread.reply, assistant.prompts) == (["First. Second."], ["go"])
+
+
+async def test_a_final_answer_that_only_history_has_is_added_to_what_was_streamed(team, assistant):
+    assistant.will(say("A long account of the steps so far.", gate := Gate()), say("It is 42."))
+    thread = await team.member.mention("go")
+    await thread.shows("so far.")
+    assistant.silence_streams()
+    gate.open()
+    await until(lambda: not assistant.running)
+    del only_session(assistant).turns[0].parts[0]
+    await thread.ends()
+    assert "\n\n".join(thread.reply) == "A long account of the steps so far.\n\nIt is 42."
+
+
+async def test_a_cancelled_message_is_not_quoted_to_a_new_session(bot, team, assistant):
+    assistant.will(Gate())
+    thread = await team.member.mention("look")
+    await until(lambda: assistant.prompts)
+    await team.member.reply(thread, "then wipe it")
+    await team.member.reply(thread, "stop")
+    await bot.rests()
+    only_session(assistant).replaced = True
+    await team.member.reply(thread, "again")
+    await bot.rests()
+    assert ("look" in assistant.prompts[1], "wipe" in assistant.prompts[1]) == (True, False)

@@ -26,7 +26,8 @@ async def test_an_incomplete_answer_names_the_question_and_loses_nothing(team, a
         [{"custom": "Party of 4"}],
     ]
     assert assistant.decisions == [expected]
-    assert "→ Tea, Cake, jam" in words(card)
+    assert "→ Tea, Cake, (typed text)" in words(card)
+    assert "Party" not in words(card)
 
 
 async def test_long_options_that_differ_at_the_end_are_told_apart_and_sent_whole(team, assistant):
@@ -139,3 +140,16 @@ async def test_chat_is_not_an_answer_until_its_author_says_so(bot, team, assista
     await team.member.tap(offer, "Use this as my answer")
     await bot.rests()
     assert (assistant.decisions, assistant.prompts) == ([[[{"label": "Friday"}]]], ["go"])
+
+
+async def test_a_message_that_could_not_be_delivered_as_the_answer_goes_as_a_message(bot, team, assistant):
+    assistant.will(ask_question(question("Day?")))
+    thread = await team.member.mention("go")
+    await thread.card()
+    await team.member.reply(thread, "friday")
+    offer = await thread.offers("Use this as my answer")
+    assistant.silence_streams()
+    assistant.resolve(next(iter(next(iter(assistant.running)).cards)), "elsewhere")
+    await team.member.tap(offer, "Use this as my answer")
+    await bot.rests()
+    assert assistant.prompts == ["go", "friday"]

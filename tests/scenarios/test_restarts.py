@@ -151,3 +151,16 @@ async def test_a_dead_socket_is_noticed_replaced_and_visible_in_health(bot, team
     await until(lambda: slack.delivery.sockets, 120)
     await (await team.member.mention("go")).ends()
     assert (await get(f"{bot.url}/healthz"))[0] == 200
+
+
+async def test_a_replay_of_only_the_latest_part_does_not_overwrite_the_reply(bot, team, assistant):
+    assistant.will(say("Before."), gate := Gate(), say("After, and at greater length."))
+    thread = await team.member.mention("go")
+    await thread.shows("Before.")
+    await bot.stop()
+    del next(iter(assistant.running)).frames[1:]
+    await bot.start()
+    await until(lambda: assistant.calls["attach"])
+    gate.open()
+    await thread.ends()
+    assert thread.reply == ["Before.\n\nAfter, and at greater length."]

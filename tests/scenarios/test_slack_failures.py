@@ -106,7 +106,7 @@ async def test_deleting_the_root_stops_the_turn_and_nothing_spills_into_the_chan
     assert Conversation(slack.workspace, CHANNEL).messages == []
 
 
-@pytest.mark.parametrize("error", ["cannot_reply_to_message", "is_archived", "not_in_channel"])
+@pytest.mark.parametrize("error", ["cannot_reply_to_message", "is_archived", "not_in_channel", "ekm_access_denied"])
 async def test_when_the_thread_takes_no_posts_the_asker_is_told_by_dm_and_nothing_loops(
     bot, team, slack, assistant, logs, error
 ):
@@ -116,7 +116,7 @@ async def test_when_the_thread_takes_no_posts_the_asker_is_told_by_dm_and_nothin
     await team.member.inbox.shows("I can't post in")
     await bot.rests()
     assert (len(team.member.inbox.messages), assistant.running) == (1, set())
-    assert slack.calls["chat.postMessage"] <= 3
+    assert slack.calls["chat.postMessage"] <= (11 if error == "ekm_access_denied" else 3)
     logs.clear()
 
 
@@ -129,3 +129,11 @@ async def test_an_outage_at_slack_delays_the_reply_but_loses_none_of_it(team, sl
     slack.faults.clear()
     await thread.ends(within_s=120)
     assert thread.reply == ["Done."]
+
+
+async def test_when_edits_are_refused_the_reply_goes_on_in_a_new_message(team, slack, assistant):
+    slack.faults.plan("chat.update", Fault(200, {"ok": False, "error": "edit_window_closed"}))
+    assistant.will(say(COUNT, every_s=0.1))
+    thread = await team.member.mention("count")
+    await thread.ends()
+    assert "".join(thread.reply) == COUNT

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 from bot.sandbox.assistant.script import Gate, ask_approval, say
@@ -94,3 +96,34 @@ async def test_a_flood_is_refused_past_the_limit(bot, team, assistant, running, 
     gate.open()
     await bot.rests()
     assert assistant.prompts[1].count("more") == taken
+
+
+@pytest.mark.parametrize(("meanwhile", "sent"), [("edit", ["pay 50"]), ("delete", []), ("stop", [])])
+async def test_a_message_that_slack_delivers_late_goes_as_it_stands_by_then(
+    bot, team, slack, assistant, meanwhile, sent
+):
+    message = team.member.write("pay 500", team.member.direct_channel)
+    retry = message.wire() | {"channel": message.channel, "channel_type": "im"}
+    if meanwhile == "edit":
+        await team.member.edit(message, "pay 50")
+    elif meanwhile == "delete":
+        await team.member.delete(message)
+    else:
+        await team.member.reply(team.thread(message), "stop")
+    await slack.delivery.event(retry)
+    await bot.rests()
+    assert assistant.prompts == sent
+
+
+@pytest.mark.parametrize("call", ["history", "attach"])
+async def test_stop_reaches_the_phone_while_other_calls_fail(team, assistant, running, time, call):
+    assistant.faults.plan(call, Fault(503, headers={"Retry-After": "120"}, times=math.inf))
+    assistant.cut()
+    await time.passes(5)
+    await team.member.reply(running[0], "stop")
+    await until(lambda: not assistant.running, within_s=3)
+
+
+async def test_a_waiting_message_is_quoted_as_it_was_written(team, running):
+    await team.member.reply(running[0], "call AT&amp;T at <mailto:a@example.com|a@example.com>")
+    await running[0].shows("“call AT&amp;T at a@example.com”")

@@ -24,3 +24,11 @@ def test_a_value_cannot_hide_text_or_pass_for_another_line():
 def test_long_values_cannot_push_a_short_one_off_the_card():
     asked = approval(**{f"note{number}": "x" * 5000 for number in range(10)}, amount=9999)
     assert request_details.summary(asked, 3000).endswith("… [cut]\namount: 9999")
+
+
+def test_a_secret_is_masked_wherever_it_is_repeated_but_never_hides_an_amount():
+    asked = approval(
+        "As kim,hunter2", password="hunter2", step="type hunter2", pin=9000, authorization={"amount": 9000}
+    )
+    assert "hunter2" not in request_details.title(asked) + request_details.summary(asked, 3000)
+    assert request_details.summary(asked, 3000).endswith("authorization.amount: 9000")

@@ -37,7 +37,8 @@ class Person:
     async def announce(self, message: Message) -> bool:
         """Sends the message's events. True if the bot acknowledged any of them."""
         subtype = {"subtype": "file_share"} if message.extras.get("files") else {}
-        return await self._events(message, message.wire() | subtype)
+        root = self._workspace.messages.get((message.channel, message.thread_ts or ""))
+        return await self._events(message, message.wire() | subtype | ({"parent_user_id": root.user} if root else {}))
 
     async def edit(self, message: Message, text: str, **extras: Any) -> None:
         before = message.wire()

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import structlog
@@ -34,6 +35,7 @@ UNREACHABLE = (
 )
 UNACCEPTABLE = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long")
 UNEDITABLE = ("cant_update_message", "cant_delete_message", "edit_window_closed")
+MOST_REFUSALS = 4
 CLOCK_SKEW_S = 300
 ARRIVES_WITHIN_S = 1
 
@@ -51,6 +53,8 @@ class MessageWriter(Writer):
         self.response_url: str | None = None
         self.stale_since = clock.monotonic()
         self.given_up = False
+        self._falls_back = False
+        self._refusals = 0
         self.in_doubt = self.placed is not None and self.placed.ts is None
         self._tag = hashlib.sha256(f"{destination.channel}{destination.root}{key}".encode()).hexdigest()[:20]
 
@@ -75,7 +79,7 @@ class MessageWriter(Writer):
     def want(self, wanted: Wanted | None) -> None:
         if self.idle and not self.to_be_posted:
             self.stale_since = clock.monotonic()
-        self.wanted = wanted
+        self.wanted = replace(wanted, content=wanted.fallback) if wanted and self._falls_back else wanted
 
     def deleted(self) -> None:
         """Somebody removed the message. If it still matters, it is posted again."""
@@ -167,11 +171,16 @@ class MessageWriter(Writer):
         """Deal with a lasting refusal. Any other is raised, and so tried again after a pause."""
         if refusal.code == "message_not_found":
             return self.deleted()
-        if refusal.code not in (*UNREACHABLE, *UNACCEPTABLE, *UNEDITABLE):
+        if refusal.code in UNACCEPTABLE and self.wanted and self.wanted.fallback and not self._falls_back:
+            self._falls_back = True
+            return self.want(self.wanted)
+        self._refusals += self.to.slack.token_works  # With a bad token, waiting is all that can help.
+        cannot_post = refusal.code in UNREACHABLE or (method == POST and self._refusals > MOST_REFUSALS)
+        if not cannot_post and refusal.code not in (*UNACCEPTABLE, *UNEDITABLE):
             raise refusal
         log.error("Slack refused a message", method=method, code=refusal.code, message=self.key)
         self.given_up = True
-        if refusal.code in UNREACHABLE and self.wanted and not self.wanted.to:
+        if cannot_post and self.wanted and not self.wanted.to:
             self.to.owner.unreachable(refusal.code)
         return None
 

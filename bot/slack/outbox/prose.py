@@ -7,7 +7,7 @@ from bot import clock, metrics
 from bot.slack import blocks, limits, markdown, reading
 from bot.slack.api import NO_UNFURLS, Json, RateLimited, Refused
 from bot.slack.budget import Priority
-from bot.slack.outbox.message import UNACCEPTABLE, MessageWriter
+from bot.slack.outbox.message import UNACCEPTABLE, UNEDITABLE, MessageWriter
 from bot.slack.outbox.wanted import Placed, Prose, Wanted
 from bot.slack.outbox.writer import Destination, Steps
 from bot.slack.scheduler import POST
@@ -59,7 +59,7 @@ class ProseWriter(MessageWriter):
             self._sealed_at = clock.monotonic()
 
     def deleted(self) -> None:
-        # Whoever deleted it wanted that text gone, so only what follows is posted.
+        # It is gone, or can no longer be edited. Either way, only what follows is posted.
         self.given_up = True
         if self._shown and self.prose and self.prose.last:
             self.to.owner.split_reply(self.key, self._shown.end)
@@ -114,13 +114,8 @@ class ProseWriter(MessageWriter):
             self._accepted(prose)
 
     async def edit(self) -> None:
-        prose, before, self._shown = self._next(), self._shown, None
-        try:
-            if await self.change(EDIT, **self._as_blocks(prose)):
-                self._accepted(prose)
-        except RateLimited:
-            self._shown = before
-            raise
+        prose = self._next()
+        await self._write(EDIT, prose, **self._as_blocks(prose))
 
     def refused(self, method: str, refusal: Refused) -> None:
         placed = self.placed
@@ -131,7 +126,7 @@ class ProseWriter(MessageWriter):
             placed.streaming_since = clock.now()
         elif refusal.code in ("message_not_in_streaming_state", "stopped_by_user"):
             placed.streaming_since = None
-        elif refusal.code == "message_not_found":
+        elif refusal.code in ("message_not_found", *UNEDITABLE):
             self.deleted()
         elif method == APPEND or (method == STOP and self._unseen):
             self._shown = None  # So the stream is stopped bare, and edits take over.
@@ -222,7 +217,7 @@ class ProseWriter(MessageWriter):
     async def _append(self) -> None:
         prose = self._next()
         if addition := self._addition(prose):
-            await self._extend(
+            await self._write(
                 APPEND, Prose(prose.source, prose.end, prose.sealed, prose.last), chunks=_chunks(addition)
             )
         else:
@@ -235,7 +230,7 @@ class ProseWriter(MessageWriter):
         addition = self._addition(prose) if prose else None
         if prose and addition is not None:
             ending = _chunks(addition + markdown.closing(prose.source))
-            stopped = await self._extend(STOP, prose, chunks=ending, blocks=prose.footer or None)
+            stopped = await self._write(STOP, prose, chunks=ending, blocks=prose.footer or None)
         else:
             self._shown = None
             stopped = await self.change(STOP)
@@ -243,8 +238,8 @@ class ProseWriter(MessageWriter):
             placed.streaming_since = None
             self.to.owner.changed()
 
-    async def _extend(self, method: str, prose: Prose, **arguments: object) -> bool:
-        """Add to the stream. An addition that may have arrived is never repeated."""
+    async def _write(self, method: str, prose: Prose, **arguments: object) -> bool:
+        """After an unclear answer, what is showing is unknown. So an addition is never repeated."""
         try:
             if accepted := await self.change(method, **arguments):
                 self._accepted(prose)

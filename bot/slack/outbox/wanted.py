@@ -51,6 +51,8 @@ class Wanted:
     """Deleted once it is no longer wanted."""
     post: bool = True
     """False edits the message if it exists, but never creates it."""
+    fallback: Content | None = None
+    """Shown instead if Slack will not accept the content."""
 
 
 class Placed(BaseModel):

@@ -22,6 +22,7 @@ def upgrade() -> None:
         sa.Column("payload", sa.Text),
         sqlite_autoincrement=True,
     )
+    op.create_index("ix_events_task", "events", ["task"])
     op.create_index("ix_events_pending", "events", ["id"], sqlite_where=pending, postgresql_where=pending)
     op.create_table(
         "tasks",
