@@ -8,10 +8,10 @@ from bot.slack import limits
 WINDOW_S = 60.5  # Slack counts a call when it arrives, which is a little after we count it.
 RESERVE = 2
 # After a lull: how many times the steady pace to spend at, and what share of the minute to keep back.
-EARLY_FOR_ONE = (1.6, 0.25)  # It stays fresh enough even on what is kept back.
-EARLY_FOR_A_FEW = (1.25, 0.35)  # The steady pace nearly suits them, and running short would not.
-EARLY_FOR_A_CROWD = (1.9, 0.08)  # No steady pace keeps a crowd fresh, so bet on its replies ending soon.
-CROWD = 5
+EARLY_FOR_ONE = (1.5, 0.25)  # It stays fresh enough even on what is kept back.
+EARLY_FOR_A_FEW = (1.25, 0.45)  # The steady pace nearly suits them, and running short would not.
+EARLY_FOR_A_CROWD = (1.7, 0.02)  # No steady pace keeps a crowd fresh, so bet on its replies ending soon.
+CROWDED_GAP_S = 4.5
 LULL_S = 10
 FULL_LIMIT_AGAIN_AFTER_S = 600
 _NEVER_URGENT = ("chat.appendStream", "chat.startStream", "chat.delete", "reactions.add", "reactions.remove")
@@ -70,7 +70,8 @@ class Window:
 
     def _gap(self, now: float, growing: int) -> float:
         """Most replies are short, so after a lull spend early. Then stretch the rest, so that text never stops."""
-        speed, held_back = EARLY_FOR_A_CROWD if growing >= CROWD else EARLY_FOR_A_FEW if growing > 1 else EARLY_FOR_ONE
+        crowd = growing * WINDOW_S / self._limit > CROWDED_GAP_S
+        speed, held_back = EARLY_FOR_A_CROWD if crowd else EARLY_FOR_A_FEW if growing > 1 else EARLY_FOR_ONE
         free = max(self._limit - self._reserve - len(self._calls), 0)
         if free > self._limit * held_back and now - self._busy_since < WINDOW_S:
             return WINDOW_S / self._limit / speed

@@ -16,7 +16,7 @@ from bot.slack.api import Refused
 from bot.state import Obstacle, Turn
 from bot.tasks import cards, concluding
 from bot.tasks.obstacles import RECHECK_ACCOUNT_S, obstacle
-from bot.tasks.thread import Thread
+from bot.tasks.thread import REDRAW_EVERY_S, Thread
 from bot.views import endings
 from bot.views import reply as reply_view
 
@@ -148,7 +148,6 @@ class Follower:
                 self._sight_cards(reply)
 
     async def _read(self, stream: Stream, reply: Reply) -> None:
-        thread = self._thread
         try:
             async for frame in stream.frames():
                 try:
@@ -156,21 +155,26 @@ class Follower:
                 except UnreadableFrame:
                     log.warning("skipped a frame", shape=shape(frame))
                     continue
-                self._frames += not frame["type"].startswith("data-")  # These may be mere heartbeats.
-                if frame["type"].startswith(("tool-", "dynamic-tool")) and not frame["type"].endswith("-delta"):
-                    if thread.transcript.in_step:
-                        self._sight_cards(reply)
-                    else:  # History first, for the text that belongs above the card.
-                        thread.attention.set()
-                thread.grew()
-                if frame["type"] == "finish":
-                    thread.attention.set()
+                self._react(frame["type"], reply)
         except errors.FrameTooLarge:
             log.warning("a frame is too large; following the turn through history instead")
             self._attach_from = math.inf
         except errors.Unavailable:
             log.info("the stream was cut")
         finally:
+            self._thread.attention.set()
+
+    def _react(self, kind: str, reply: Reply) -> None:
+        thread = self._thread
+        self._frames += not kind.startswith("data-")  # These may be mere heartbeats.
+        if kind.endswith("-delta"):
+            thread.grew()
+            return
+        thread.redraw(REDRAW_EVERY_S)
+        may_be_a_card = "tool" in kind
+        if may_be_a_card and thread.transcript.in_step:
+            self._sight_cards(reply)
+        elif may_be_a_card or kind == "finish":  # Out of step, history must first supply the text above a card.
             thread.attention.set()
 
     def _sight_cards(self, reply: Reply) -> None:
@@ -199,7 +203,7 @@ class Follower:
     def _take_in(self, snapshot: Snapshot) -> None:
         self._thread.transcript.read_history(snapshot.reply)
         cards.review(self._thread, self._turn, snapshot, raise_new=snapshot.running)
-        self._thread.grew()
+        self._thread.redraw()
 
     def _is_over(self, snapshot: Snapshot) -> bool:
         """After its own restart Mobilerun may resume the turn, so that outcome is final only after a while."""

@@ -25,7 +25,7 @@ from bot.views import approval, notes, question, reply
 from bot.views import thread as thread_view
 from bot.views.status import Moment, Trouble
 
-REDRAW_EVERY_S = 0.03
+REDRAW_EVERY_S, REDRAW_WHILE_QUEUED_S = 0.03, 1
 TROUBLE_AFTER_S = 10
 HISTORY_LAG_S = 60
 
@@ -59,8 +59,8 @@ class Thread:
         self._trouble: Trouble | None = None
         self._trouble_since = 0.0
         self._trouble_timer: asyncio.Handle | None = None
-        self._redraw: asyncio.Handle | None = None
-        self._drawn_at = float("-inf")
+        self._redraw: asyncio.TimerHandle | None = None
+        self._drawn_at = 0.0
         self._context = Context()
         self._context.run(structlog.contextvars.bind_contextvars, thread=task.key)
 
@@ -91,17 +91,17 @@ class Thread:
         self.changed()
         await self._journal.written()
 
-    def redraw(self, after_s: float = 0) -> None:
-        if self._redraw and not after_s:
-            self._redraw.cancel()
-        elif self._redraw:
-            return
-        loop = asyncio.get_running_loop()
-        self._redraw = loop.call_at(self._drawn_at + after_s if after_s else 0, self.draw, context=self._context)
+    def redraw(self, every_s: float = 0) -> None:
+        """Draw soon, but no sooner than `every_s` after the last time."""
+        due_at = self._drawn_at + every_s
+        if not self._redraw or due_at < self._redraw.when():
+            if self._redraw:
+                self._redraw.cancel()
+            self._redraw = asyncio.get_running_loop().call_at(due_at, self.draw, context=self._context)
 
     def grew(self) -> None:
-        """The transcript has. Deltas come in bursts, so they share a redraw."""
-        self.redraw(REDRAW_EVERY_S)
+        """More text has come. While it could not be written anyway, drawing waits for `about_to_write`."""
+        self.redraw(REDRAW_WHILE_QUEUED_S if self.outbox.text_is_queued else REDRAW_EVERY_S)
 
     def draw(self) -> None:
         if self._redraw:
@@ -203,8 +203,12 @@ class Thread:
             )
         )
 
+    def about_to_write(self) -> None:
+        if self._redraw:
+            self._context.copy().run(self.draw)
+
     def written(self) -> None:
-        self.grew()
+        self.redraw(REDRAW_EVERY_S)
 
     def split_reply(self, key: str, offset: int) -> None:
         for turn in self.task.turns:
@@ -214,7 +218,7 @@ class Thread:
                 if turn.ending and not text[offset:].strip():
                     turn.ending.as_footer = False
         self.changed()
-        self._context.copy().run(self.draw)
+        self.about_to_write()
 
     def unreachable(self, reason: str) -> None:
         """Nobody could see the task's replies or questions, so it is stopped."""

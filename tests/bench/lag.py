@@ -4,6 +4,7 @@ import asyncio
 import random
 import re
 import sys
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, median
@@ -14,6 +15,8 @@ from tests.bench.rig import rig
 from tests.support.slack_client import labels, until
 
 WORD_S = 0.125
+GIVE_UP_S = 240
+ROWS_APART_S = 30  # Rows overlap to save time, but not so much that they compete for the CPU.
 BASELINES = (sys.executable, str(Path(__file__).with_name("baselines.py")))
 
 
@@ -33,7 +36,7 @@ class Work:
     @property
     def limit_s(self):
         """The mean lag at which the budgets are spent evenly for ever: half the gap between writes."""
-        calls_a_minute = 50 if self.reply_mode == "edits" else 100 if self.in_dm else 150
+        calls_a_minute = 50 if self.reply_mode == "edits" else 100 if self.in_dm and self.replies == 1 else 150
         return self.replies * 60 / (calls_a_minute * self.share_of_limits) / 2
 
 
@@ -47,6 +50,7 @@ WORKS = [
     Work("12 replies, 4 bursts of 60 words, tool pauses", 12, 240, bursts=4),
     Work("20 replies, 240 words, one channel", 20, 240, channels=1),
     Work("10 replies, 960 words, 60% of the limits", 10, 960, share_of_limits=0.6),
+    Work("8 replies in DMs, 480 words", 8, 480, in_dm=True),
     Work("5 replies, 240 words, over HTTP", 5, 240, socket_mode=False),
 ]
 
@@ -67,17 +71,13 @@ class Reply:
             self.lags += [monotonic() - at for at in self.left_at[len(self.lags) : int(found[-1]) + 1]]
 
 
-async def measure(work, baseline, starting):
-    async with starting:  # One start at a time, so that start-ups do not disturb each other.
-        options = {"program": (*BASELINES, baseline)} if baseline else {"socket_mode": work.socket_mode}
-        context = rig(**options, REPLY_MODE=work.reply_mode)
-        bench = await context.__aenter__()
-    try:
-        async with starting:  # Behind all the other starts.
-            await asyncio.sleep(0.1)
-        return await _drive(work, bench, with_card=not baseline)
-    finally:
-        await context.__aexit__(None, None, None)
+async def measure(work, baselines, after_s):
+    """Ours and the baselines side by side, each in a sandbox of its own."""
+    await asyncio.sleep(after_s)
+    async with AsyncExitStack() as stack:
+        ours = await stack.enter_async_context(rig(socket_mode=work.socket_mode, REPLY_MODE=work.reply_mode))
+        theirs = [await stack.enter_async_context(rig((*BASELINES, name))) for name in baselines]
+        return await asyncio.gather(*(_drive(work, bench, with_card=bench is ours) for bench in (ours, *theirs)))
 
 
 async def _drive(work, bench, *, with_card):
@@ -94,7 +94,11 @@ async def _drive(work, bench, *, with_card):
         threads.append(await (person.dm(str(number)) if work.in_dm else person.mention(str(number), channel)))
         by_root[threads[-1].ts] = reply
     card_s = await _card_at_the_peak(bench) if with_card else None
-    await until(lambda: all(len(reply.lags) == work.words for reply in replies), 900)
+    await until(
+        lambda: all(len(reply.lags) == work.words for reply in replies) or monotonic() - started_at > GIVE_UP_S, 900
+    )
+    for reply in replies:  # A word that has not arrived counts as arriving now, which flatters whoever lost it.
+        reply.lags += [monotonic() - at for at in reply.left_at[len(reply.lags) :]]
     return {
         "mean": mean(lag for reply in replies for lag in reply.lags),
         "first": median(reply.lags[0] for reply in replies),
@@ -122,10 +126,8 @@ async def _card_at_the_peak(bench):
 
 
 async def report(only=None, baselines=("helper", "loop")):
-    works, starting = [work for index, work in enumerate(WORKS) if not only or index in only], asyncio.Lock()
-    rows = await asyncio.gather(
-        *(asyncio.gather(*(measure(work, who, starting) for who in (None, *baselines))) for work in works)
-    )
+    works = [work for index, work in enumerate(WORKS) if not only or index in only]
+    rows = await asyncio.gather(*(measure(work, baselines, index * ROWS_APART_S) for index, work in enumerate(works)))
     columns = ["Work", "Mean lag", "Target", "Lag / limit", *(f"{name} / ours" for name in baselines)]
     columns += ["First words", "Last words", "Card", "Messages", "429s"]
     print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
@@ -137,7 +139,10 @@ async def report(only=None, baselines=("helper", "loop")):
             f"{work.target_s} s" if work.target_s else "",
             f"{ours['mean'] / work.limit_s:.2f}",
         ]
-        cells += [f"{peer['mean'] / ours['mean']:.1f}× ({peer['mean']:.2f} s)" for peer in theirs]
+        cells += [
+            f"{'' if peer['whole'] else 'over '}{peer['mean'] / ours['mean']:.1f}× ({peer['mean']:.2f} s)"
+            for peer in theirs
+        ]
         cells += [
             *(f"{ours[name]:.2f} s" for name in ("first", "last", "card")),
             f"{ours['messages']:.1f}",

@@ -83,7 +83,8 @@ def test_only_a_messages_newest_state_is_sent_and_the_last_always_lands(changes)
             self.shown = sent
 
     async def work():
-        destination = Destination(SimpleNamespace(scheduler=Scheduler()), *[None] * 3, Background(), *[None] * 4)
+        owner = SimpleNamespace(about_to_write=lambda: None)
+        destination = Destination(SimpleNamespace(scheduler=Scheduler()), *[None] * 3, Background(), owner, *[None] * 3)
         messages = [Counter(destination, lambda: None) for _ in range(10)]
         for pause_s, index in changes:
             await asyncio.sleep(pause_s)

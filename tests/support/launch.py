@@ -10,7 +10,7 @@ from bot import clock
 from bot.assistant.history import History
 from bot.cli.main import app
 from bot.slack import budget, events, limits
-from bot.tasks import listening
+from bot.tasks import listening, workspace
 
 
 def launcher(**options):
@@ -32,6 +32,7 @@ def run_faster(speed, epoch):
 def lift_rate_limits(times):
     limits.CALLS_PER_MINUTE.update({method: calls * times for method, calls in limits.CALLS_PER_MINUTE.items()})
     budget.Bucket._REFILL_S /= times
+    workspace.START_EVERY_S /= times
 
 
 def remove(safeguard):

@@ -22,9 +22,14 @@ class Lanes:
     def prefers_stream(self, reply: int, channel: str) -> bool:
         """In a channel only its recipient sees a stream live, so edits come first there."""
         others = [streams for other, streams in self._growing.items() if other != reply]
-        edits = others.count(False)
+        edits, streams = others.count(False), others.count(True)
         # Streams have twice the budget, so they take two replies for each one on edits.
-        return ids.is_direct_message(channel) or (edits >= FRESH_ON_EDITS and others.count(True) < 2 * (edits + 1))
+        has_room = streams < 2 * (edits + 1)
+        return (
+            (has_room or streams < 2 * FRESH_ON_EDITS)
+            if ids.is_direct_message(channel)
+            else has_room and edits >= FRESH_ON_EDITS
+        )
 
     def grew(self, reply: int, *, streams: bool) -> None:
         self._growing[reply] = streams

@@ -24,6 +24,12 @@ class Outbox:
     def idle(self) -> bool:
         return self._reaction.idle and all(writer.idle for writer in self._writers.values())
 
+    @property
+    def text_is_queued(self) -> bool:
+        """Whether the newest message of a reply is waiting for budget, with text that Slack lacks."""
+        newest = self._in_order[-1] if self._in_order else None
+        return isinstance(newest, ProseWriter) and newest.queued and not newest.up_to_date
+
     def show(self, messages: list[Wanted], reaction: str | None) -> None:
         by_key = {wanted.key: wanted for wanted in messages}
         for key in [*by_key, *self._to.placements.messages]:

@@ -30,6 +30,9 @@ class Owner(Protocol):
     def changed(self) -> None:
         """The placements have changed."""
 
+    def about_to_write(self) -> None:
+        """The last chance to say what is wanted."""
+
     def written(self) -> None:
         """A write has ended, so a message may have settled."""
 
@@ -68,6 +71,10 @@ class Writer(ABC):
     def idle(self) -> bool:
         return not self._running
 
+    @property
+    def queued(self) -> bool:
+        return self._ticket is not None
+
     def reconsider(self) -> None:
         if not self._running:
             if self.steps():
@@ -102,7 +109,7 @@ class Writer(ABC):
             self._ticket = None
         if granted is None:
             return None
-        # What is wanted may have changed in the moment since the grant.
+        self.to.owner.about_to_write()
         kind = (granted.method, granted.spends)
         return next(
             (step for claim, step in self.steps().items() if claim and (claim.method, claim.spends) == kind), None
