@@ -93,7 +93,8 @@ class Policy:
         except UnicodeError:
             raise SetupError(f"{path} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
         except tomllib.TOMLDecodeError as error:
-            hint = ' Use straight quotes ("), not curly ones.' if re.search("[“”‘’]", text) else ""
+            pasted = re.search("[“”‘’\xa0]|^```", text, re.MULTILINE)
+            hint = ' If it was pasted, use straight quotes (") and plain spaces, and drop any ```.' if pasted else ""
             raise SetupError(f"{path} is not valid TOML: {error}.{hint}") from None
         except ValidationError as invalid:
             errors = [error for error in invalid.errors() if error["type"] != "too_short"] or invalid.errors()

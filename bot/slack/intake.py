@@ -9,7 +9,7 @@ from slack_bolt.async_app import AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.response import BoltResponse
 
-from bot.slack import events
+from bot.slack import events, payloads
 from bot.slack.api import Identity, Slack
 
 log = structlog.get_logger()
@@ -27,7 +27,7 @@ def bolt_app(
     async def store_then_ack(body: dict[str, Any]) -> BoltResponse:
         # Middleware, not listeners: it runs before the ack, and also acks selects and unknown events.
         try:
-            event = events.read(body, identity.bot_user)
+            event = payloads.read(body, identity.bot_user)
         except (KeyError, TypeError, ValueError, AttributeError):
             log.exception("skipped an event of unexpected shape")
             event = None

@@ -17,11 +17,11 @@ from bot.slack.outbox.outbox import Outbox
 from bot.slack.outbox.writer import Destination
 from bot.state import Card, Notice, Task, Turn
 from bot.store import audit
-from bot.tasks import forgetting
+from bot.tasks import forgetting, trail
 from bot.tasks.journal import Journal
 from bot.tasks.services import Services
 from bot.tasks.transcript import Transcript
-from bot.views import approval, notes, question, reply
+from bot.views import notes, reply
 from bot.views import thread as thread_view
 from bot.views.status import Moment, Trouble
 
@@ -177,31 +177,8 @@ class Thread:
         place: str = "",
         detail: str = "",
     ) -> None:
-        """Append to the audit trail, with the card as people saw it."""
-        if isinstance(about, audit.Entry):
-            card, action, shown = about.card, about.action, about.shown
-        elif about and about.ask.approval:
-            card, action, shown = about.id, approval.action(about), approval.as_text(about)
-        else:
-            card, action, shown = (about.id, "question", question.as_text(about)) if about else ("", "", "")
-        team, task = self.services.identity.team, self.task
-        shown, detail = shown.replace("\0", ""), detail.replace("\0", "")  # PostgreSQL cannot store it.
-        self._journal.append(
-            audit.Entry(
-                clock.now(),
-                team,
-                task.key,
-                card,
-                event,
-                person,
-                choice,
-                place,
-                action,
-                list(task.askers),
-                shown,
-                detail,
-            )
-        )
+        team = self.services.identity.team
+        self._journal.append(trail.entry(team, self.task, event, about, person, choice, place, detail))
 
     def about_to_write(self) -> None:
         if self._redraw:

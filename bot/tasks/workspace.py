@@ -23,7 +23,7 @@ from bot.tasks.thread import Thread
 
 SWEEP_EVERY_S = 600
 DRAIN_S = 1.5
-STARTS_AT_ONCE, START_EVERY_S = 5, 0.1
+STARTS_AT_ONCE, START_EVERY_S = 2, 0.1
 
 log = structlog.get_logger()
 

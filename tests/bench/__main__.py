@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 
 from tests.bench import cost, lag
 
@@ -20,4 +21,5 @@ async def main():
             print(f"{name}: {await costs[name]()}", flush=True)
 
 
+gc.freeze()  # Or the pauses of the stand-ins would be measured as the bot's.
 asyncio.run(main())

@@ -164,3 +164,9 @@ async def test_a_replay_of_only_the_latest_part_does_not_overwrite_the_reply(bot
     gate.open()
     await thread.ends()
     assert thread.reply == ["Before.\n\nAfter, and at greater length."]
+
+
+async def test_health_reports_a_store_that_cannot_be_written(bot):
+    bot.query("CREATE TRIGGER full BEFORE UPDATE ON owner BEGIN SELECT RAISE(ABORT, 'disk is full'); END")
+    status, report = await get(f"{bot.url}/healthz")
+    assert (status, '"store": "down"' in report) == (503, True)

@@ -42,6 +42,11 @@ ARRIVES_WITHIN_S = 1
 log = structlog.get_logger()
 
 
+def noted(message: Json) -> Json:
+    """What `MessageWriter.metadata` put on the message."""
+    return (message.get("metadata") or {}).get("event_payload") or {}
+
+
 class MessageWriter(Writer):
     def __init__(self, destination: Destination, on_progress: Callable[[], None], key: str) -> None:
         super().__init__(destination, on_progress)
@@ -193,7 +198,7 @@ class MessageWriter(Writer):
         self.to.owner.changed()
 
     def recognises(self, message: Json, placed: Placed) -> bool:
-        return bool(((message.get("metadata") or {}).get("event_payload") or {}).get("tag") == self._tag)
+        return message.get("user") == self.to.identity.bot_user and noted(message).get("tag") == self._tag
 
     def found(self, message: Json, placed: Placed) -> None:
         self.arrived(placed, message["ts"])
@@ -230,7 +235,7 @@ class MessageWriter(Writer):
             async for message in reading.messages_after(
                 self.to.slack, placed.channel, root, placed.after_ts, self.priority
             ):
-                if message.get("user") == self.to.identity.bot_user and self.recognises(message, placed):
+                if self.recognises(message, placed):
                     return self.found(message, placed)
         except Refused as refusal:
             self.refused("conversations.replies", refusal)

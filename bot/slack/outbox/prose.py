@@ -1,22 +1,24 @@
 """Keeps one message of a reply current. The two lanes differ only in the call that writes."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from bot import clock, metrics
 from bot.slack import blocks, limits, markdown, reading
 from bot.slack.api import NO_UNFURLS, Json, RateLimited, Refused
 from bot.slack.budget import Priority
-from bot.slack.outbox.message import UNACCEPTABLE, UNEDITABLE, MessageWriter
+from bot.slack.outbox.message import UNACCEPTABLE, UNEDITABLE, MessageWriter, noted
 from bot.slack.outbox.wanted import Placed, Prose, Wanted
 from bot.slack.outbox.writer import Destination, Steps
-from bot.slack.scheduler import POST
+from bot.slack.scheduler import POST, Claim
 
 START, APPEND, STOP, EDIT = "chat.startStream", "chat.appendStream", "chat.stopStream", "chat.update"
+# How long to wait for the preferred call before another will do.
 OTHER_LANE_AFTER_S = 0.15
-TAIL_AFTER_S = 0.6
-CHANGE_LANE_AFTER_S = 4
-FROZEN_AFTER_S = 18
+TAIL_AFTER_S = 0.6  # A finished reply's unseen end becomes a new message.
+CHANGE_LANE_AFTER_S = 4  # A growing reply leaves the edits for a stream.
+FROZEN_AFTER_S = 18  # A growing reply goes on in a new message.
 CONGESTED_AFTER_S = 1.5
 ROTATE_AFTER_S = limits.STREAM_LIFE_S - 45
 
@@ -98,15 +100,15 @@ class ProseWriter(MessageWriter):
             if unseen:
                 steps[self.claim(APPEND, priority)] = self._append
         if unseen and self._may_split:
-            if sealed:
-                steps[self.claim(POST, priority, self._sealed_at + TAIL_AFTER_S, spends=False)] = self._split
-            else:
-                steps[self.claim(POST, priority, self.stale_since + FROZEN_AFTER_S, spends=False)] = self._split
-                if not self._streaming and self._may_stream and self.to.lanes.prefers_stream(id(self), posted.channel):
-                    steps[self.claim(START, priority, self.stale_since + CHANGE_LANE_AFTER_S, spends=False)] = (
-                        self._split
-                    )
+            steps |= dict.fromkeys(self._room_for_a_new_message(priority, sealed=sealed), self._split)
         return steps
+
+    def _room_for_a_new_message(self, priority: Priority, *, sealed: bool) -> Iterator[Claim]:
+        post_from = self._sealed_at + TAIL_AFTER_S if sealed else self.stale_since + FROZEN_AFTER_S
+        yield self.claim(POST, priority, post_from, spends=False)
+        on_edits = not sealed and not self._streaming
+        if on_edits and self._may_stream and self.to.lanes.prefers_stream(id(self), self.to.channel):
+            yield self.claim(START, priority, self.stale_since + CHANGE_LANE_AFTER_S, spends=False)
 
     async def post(self) -> None:
         prose = self._next()
@@ -137,7 +139,8 @@ class ProseWriter(MessageWriter):
 
     def recognises(self, message: Json, placed: Placed) -> bool:
         # A stream cannot be tagged. But replies are posted one at a time, and all else that we post is.
-        untagged = "metadata" not in message and not message.get("files")
+        ours = message.get("user") == self.to.identity.bot_user
+        untagged = ours and "metadata" not in message and not message.get("files")
         return (untagged and float(message["ts"]) > float(placed.after_ts)) or super().recognises(message, placed)
 
     def found(self, message: Json, placed: Placed) -> None:
@@ -150,12 +153,10 @@ class ProseWriter(MessageWriter):
         assert placed
         after = reading.just_before(placed.ts) if placed.ts else placed.after_ts
         async for message in reading.messages_after(self.to.slack, placed.channel, self.to.root, after):
-            if message["ts"] == placed.ts or (
-                not placed.ts and message.get("user") == self.to.identity.bot_user and self.recognises(message, placed)
-            ):
-                noted = ((message.get("metadata") or {}).get("event_payload") or {}).get("end")
+            if message["ts"] == placed.ts if placed.ts else self.recognises(message, placed):
                 # A stream has no note. Slack may have rewritten its markup, so count only what cannot have grown.
-                return int(noted or start + len(re.sub(r"<[^>]*>|&\w+;|:[\w+-]+:|\u2060", "", message.get("text", ""))))
+                at_least = len(re.sub(r"<[^>]*>|&\w+;|:[\w+-]+:|\u2060", "", message.get("text", "")))
+                return int(noted(message).get("end") or start + at_least)
         return start
 
     @property
@@ -217,9 +218,7 @@ class ProseWriter(MessageWriter):
     async def _append(self) -> None:
         prose = self._next()
         if addition := self._addition(prose):
-            await self._write(
-                APPEND, Prose(prose.source, prose.end, prose.sealed, prose.last), chunks=_chunks(addition)
-            )
+            await self._write(APPEND, replace(prose, footer=[]), chunks=_chunks(addition))
         else:
             self._shown = None
 
