@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from bot.sandbox.assistant.server import API_KEY, AssistantServer
 from bot.sandbox.slack import workspace as names
@@ -47,9 +48,17 @@ async def sandbox(manifest: dict[str, Any], now: Callable[[], float] = time.time
             await assistant.close()
 
 
+@web.middleware
+async def _callers_may_vanish(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except ConnectionError:
+        return web.Response(status=400)
+
+
 @asynccontextmanager
 async def serve(routes: list[web.RouteDef], port: int = 0) -> AsyncIterator[str]:
-    app = web.Application(client_max_size=2**28)
+    app = web.Application(client_max_size=2**28, middlewares=[_callers_may_vanish])
     app.add_routes(routes)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
     await runner.setup()

@@ -128,7 +128,7 @@ async def _card_at_the_peak(bench):
 async def report(only=None, baselines=("helper", "loop")):
     works = [work for index, work in enumerate(WORKS) if not only or index in only]
     rows = await asyncio.gather(*(measure(work, baselines, index * ROWS_APART_S) for index, work in enumerate(works)))
-    columns = ["Work", "Mean lag", "Target", "Lag / limit", *(f"{name} / ours" for name in baselines)]
+    columns = ["Work", "Mean lag", "Target", "Lag / limit", *(f"{name.title()} / ours" for name in baselines)]
     columns += ["First words", "Last words", "Card", "Messages", "429s"]
     print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
     for work, (ours, *theirs) in zip(works, rows, strict=True):
