@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from pathlib import Path
 
 import structlog
@@ -64,6 +64,7 @@ class PostgresLease:
         self.release = release
         """Drops the connection at once. A polite close could hang on a dead network."""
         self._turn = asyncio.Lock()
+        self._confirmed_at = 0.0
 
     @classmethod
     @asynccontextmanager
@@ -94,21 +95,26 @@ class PostgresLease:
         async with self._turn, store_errors():
             if self._connection.invalidated:  # SQLAlchemy would reconnect, without the lock.
                 raise StoreError("the lock was lost")
+            begun_at = clock.monotonic()
             async with self._connection.begin():
                 yield self._connection
+            # Any work confirms the lock, so a busy leader is not taken for a lost one.
+            self._confirmed_at = begun_at
 
     async def until_in_doubt(self) -> None:
-        confirmed_at = clock.monotonic()
-        while True:
-            asked_at = clock.monotonic()
-            # Not `asyncio.timeout`: cancelling a query waits for the server, which may be out of reach.
-            check = asyncio.ensure_future(self._ask(true()))
-            check.add_done_callback(lambda done: done.cancelled() or done.exception())
-            await asyncio.wait([check], timeout=confirmed_at + CONFIRM_WITHIN_S - asked_at)
-            if not check.done() or check.exception():
-                return
-            confirmed_at = asked_at
-            await asyncio.sleep(POLL_S)
+        # Not `asyncio.timeout`: cancelling a query waits for the server, which may be out of reach.
+        asking = asyncio.ensure_future(self._keep_asking())
+        try:
+            while not asking.done() and (left_s := self._confirmed_at + CONFIRM_WITHIN_S - clock.monotonic()) > 0:
+                await asyncio.wait([asking], timeout=left_s)
+        finally:
+            self.release()
+            asking.cancel()
+
+    async def _keep_asking(self) -> None:
+        with suppress(StoreError):
+            while await self._ask(true()):
+                await asyncio.sleep(POLL_S)
 
     async def _ask(self, question: ColumnElement[bool]) -> bool:
         async with self.transaction() as connection:

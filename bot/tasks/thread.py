@@ -93,7 +93,9 @@ class Thread:
 
     def redraw(self, every_s: float = 0) -> None:
         """Draw soon, but no sooner than `every_s` after the last time."""
-        due_at = self._drawn_at + every_s
+        self.draw_by(self._drawn_at + every_s)
+
+    def draw_by(self, due_at: float) -> None:
         if not self._redraw or due_at < self._redraw.when():
             if self._redraw:
                 self._redraw.cancel()

@@ -23,6 +23,7 @@ from bot.tasks.thread import Thread
 
 SWEEP_EVERY_S = 600
 DRAIN_S = 1.5
+RESUME_EVERY_S = 0.03
 STARTS_AT_ONCE, START_EVERY_S = 2, 0.1
 
 log = structlog.get_logger()
@@ -103,9 +104,10 @@ class Workspace:
         if self._sweep_at is None and any(task.turn for task in tasks):
             self._services.slack.scheduler.assume_spent()
         self._sweep_at = clock.now() + SWEEP_EVERY_S
-        for task in tasks:
+        for index, task in enumerate(tasks):
             self._stored_as_open.add(task.key)
-            thread = self._load(task)
+            # One after another: resuming hundreds at once would stall the process for long enough to lose its lock.
+            thread = self._load(task, start_at=clock.monotonic() + index * RESUME_EVERY_S)
             if task.queued:  # Before any task runs, so that none can jump the queue.
                 Sender(thread).join_queue()
 
@@ -147,9 +149,9 @@ class Workspace:
         if self._next_start_at > now:
             await asyncio.sleep(self._next_start_at - now)
 
-    def _load(self, task: Task) -> Thread:
+    def _load(self, task: Task, start_at: float = 0) -> Thread:
         thread = self._threads[task.key] = Thread(task, self._services, self._journal, self._drawn)
-        thread.redraw()
+        thread.draw_by(start_at)
         return thread
 
     def _carrier(self) -> Thread:
