@@ -19,6 +19,8 @@ def start_what_is_due(thread: Thread) -> None:
         thread.ensure("shown", partial(following.find_what_is_shown, thread, turn))
     if task.busy:
         thread.ensure("turns", partial(_run_turns, thread))
+    elif task.queued:  # Cancelled after a restart, before its sender had resumed.
+        Sender(thread).leave_queue()
     if turn and files_out.unshared(thread, turn):
         thread.ensure("files", partial(files_out.share_all, thread, turn))
     for card in task.open_cards:

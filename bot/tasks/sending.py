@@ -43,7 +43,7 @@ class Sender:
                     self.join_queue()
                     await woken(thread.attention, ASK_FOR_A_SLOT_EVERY_S)
                 except (errors.Unavailable, errors.TurnInFlight) as failure:
-                    self._leave_queue()  # So that this thread's trouble holds up no other.
+                    self.leave_queue()  # So that this thread's trouble holds up no other.
                     thread.note_trouble("unanswered")
                     if self._draft and self._draft.has_gaps:
                         self._draft = None
@@ -58,7 +58,7 @@ class Sender:
                 thread.changed()
             return None
         finally:
-            self._leave_queue()
+            self.leave_queue()
             thread.note_trouble(None)
 
     def join_queue(self) -> None:
@@ -72,7 +72,7 @@ class Sender:
                 self._task.queued = True
                 self._thread.changed()
 
-    def _leave_queue(self) -> None:
+    def leave_queue(self) -> None:
         self._slots.leave(self._task.key)
         if self._task.queued and not self._thread.services.background.closed:
             self._task.queued = False

@@ -67,6 +67,8 @@ class Storm:
                 await bot.start()
         for _ in range(SETTLES_WITHIN_S // 5):
             await asyncio.sleep(5)
+            for thread in self.threads:  # A message may have been stored though its ack was lost, and its asker gone.
+                await self._tap_what_is_open(self.team.approver, thread, self._dice)
             if not (found := violations(self)) or (self.weather.without and "times" in str(found)):
                 break
         await asyncio.sleep(10)  # A late repeat would be a violation too.
@@ -150,12 +152,15 @@ class Storm:
             if job not in self.acknowledged or any(turn.outcome and job in turn.prompt.split() for turn in turns):
                 return
             await asyncio.sleep(2)
-            for card in thread.messages:
-                if "Submit" in labels(card):
-                    self.authorised_taps[_name(card)].add(str([[{"label": "A"}]]))
-                    await person.tap(card, "Submit", {"pick:0": "1"})
-                elif "Reject" in labels(card):
-                    await self._race(card, dice)
+            await self._tap_what_is_open(person, thread, dice)
+
+    async def _tap_what_is_open(self, person, thread, dice):
+        for card in thread.messages:
+            if "Submit" in labels(card):
+                self.authorised_taps[_name(card)].add(str([[{"label": "A"}]]))
+                await person.tap(card, "Submit", {"pick:0": "1"})
+            elif "Reject" in labels(card):
+                await self._race(card, dice)
 
     async def _race(self, card, dice):
         taps = [(self.intruder, card, "Always allow")]

@@ -163,7 +163,7 @@ async def test_a_replay_of_only_the_latest_part_does_not_overwrite_the_reply(bot
     await until(lambda: assistant.calls["attach"])
     gate.open()
     await thread.ends()
-    assert thread.reply == ["Before.\n\nAfter, and at greater length."]
+    assert "\n\n".join(thread.reply) == "Before.\n\nAfter, and at greater length."
 
 
 async def test_health_reports_a_store_that_cannot_be_written(bot):

@@ -7,10 +7,9 @@ import sys
 from pathlib import Path
 
 from bot import clock
-from bot.assistant.history import History
 from bot.cli.main import app
 from bot.slack import budget, events, limits
-from bot.tasks import listening, workspace
+from bot.tasks import listening, sending, workspace
 
 
 def launcher(**options):
@@ -40,7 +39,11 @@ def remove(safeguard):
         events.Said.identity = property(lambda _said: secrets.token_hex())
         listening._hear = lambda _thread, _post: None
     elif safeguard == "history-check":
-        History.received = lambda _history, _bookmark: False
+
+        async def assume_lost(sender, attempt):
+            sender._never_arrived(attempt)
+
+        sending.Sender._settle_attempt = assume_lost
 
 
 if __name__ == "__main__":
