@@ -104,7 +104,9 @@ class Slack:
         }
         metrics.slack_calls.labels(method).inc()
         try:
-            response = await self.client.api_call(method, data=form)
+            # Slack takes an app token only from the header. The SDK moves it there from `params`, not from `data`.
+            token = {"token": form.pop("token")} if "token" in form else None
+            response = await self.client.api_call(method, data=form, params=token)
         except SlackApiError as error:
             raise self._sort(method, arguments.get("channel", ""), error.response) from None
         except (aiohttp.ClientError, TimeoutError) as error:

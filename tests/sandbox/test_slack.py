@@ -2,7 +2,7 @@ import pytest
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.sandbox.slack.workspace import BOT_TOKEN, CHANNEL, ApiError
+from bot.sandbox.slack.workspace import APP_TOKEN, BOT_TOKEN, CHANNEL, ApiError
 
 
 def section(text):
@@ -55,3 +55,8 @@ async def test_what_the_manifest_lacks_is_refused(client, slack):
     assert await refusal(client.users_info(user="U0MEMBER1")) == "missing_scope"
     with pytest.raises(ApiError, match="not_subscribed"):
         slack.delivery.event({"type": "reaction_added"})
+
+
+async def test_an_app_token_counts_only_in_the_header(client):
+    assert await refusal(client.api_call("apps.connections.open", data={"token": APP_TOKEN})) == "invalid_auth"
+    assert (await client.apps_connections_open(app_token=APP_TOKEN))["url"].startswith("ws")

@@ -72,6 +72,8 @@ class SlackServer:
             for name, value in {**request.query, **body}.items()
         }
         token = args.get("token") or request.headers.get("Authorization", "").removeprefix("Bearer ")
+        if method == "apps.connections.open" and "token" in args:
+            token = ""  # An app token counts only in the header.
         await asyncio.sleep(self.latency_s)
 
         async def carry_out() -> web.Response:
