@@ -10,7 +10,7 @@ import aiohttp
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot import clock, metrics
+from bot import clock, metrics, network
 from bot.problems import SetupError
 from bot.settings import SOURCES
 from bot.slack.budget import Priority
@@ -56,7 +56,7 @@ class Slack:
     def __init__(self, base_url: str, bot_token: str) -> None:
         self.scheduler = Scheduler()
         self.token_works = True
-        self.session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=20))
+        self.session = network.session()
         # The SDK's own retry would post twice when a connection drops after delivery.
         self.client = AsyncWebClient(bot_token, base_url=base_url, session=self.session, retry_handlers=[])
 
@@ -110,7 +110,7 @@ class Slack:
         except SlackApiError as error:
             raise self._sort(method, arguments.get("channel", ""), error.response) from None
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise Uncertain(type(error).__name__) from None
+            raise Uncertain(network.describe(error)) from None
         assert isinstance(response.data, dict)
         self.token_works = True
         return response.data | {"scopes": response.headers.get("x-oauth-scopes", "")}

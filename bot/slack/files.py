@@ -7,6 +7,7 @@ from typing import IO
 import aiohttp
 from yarl import URL
 
+from bot import network
 from bot.slack.api import Refused, Slack, Uncertain
 from bot.slack.budget import Priority
 from bot.slack.events import Attachment
@@ -37,7 +38,7 @@ async def download(slack: Slack, file: Attachment) -> AsyncIterator[AsyncIterato
                 raise NotTheFile
             yield response.content.iter_chunked(_CHUNK_BYTES)
     except (aiohttp.ClientError, TimeoutError) as error:
-        raise Uncertain(type(error).__name__) from None
+        raise Uncertain(network.describe(error)) from None
 
 
 async def upload(slack: Slack, name: str, content: IO[bytes]) -> str:
@@ -49,7 +50,7 @@ async def upload(slack: Slack, name: str, content: IO[bytes]) -> str:
         async with slack.session.post(slot["upload_url"], data=content, timeout=_TIMEOUT) as response:
             response.raise_for_status()
     except (aiohttp.ClientError, TimeoutError) as error:
-        raise Uncertain(type(error).__name__) from None
+        raise Uncertain(network.describe(error)) from None
     return str(slot["file_id"])
 
 
