@@ -83,7 +83,7 @@ class _Services:
         people, cursor = [], None
         while not self._people:
             try:
-                page = await slack.call("users.list", Priority.URGENT, limit=1000, cursor=cursor)
+                page = await slack.call(slack.client.users_list, Priority.URGENT, limit=1000, cursor=cursor)
             except SlackError as error:
                 raise SetupError(f"Slack would not list its members ({error.code}). Paste ids instead.") from None
             people += page["members"]

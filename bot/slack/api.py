@@ -1,14 +1,16 @@
 """Slack's Web API, with each failure sorted by what may be done about it."""
 
 import asyncio
-import json
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, ParamSpec, cast
 
 import aiohttp
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential_jitter
 
 from bot import clock, metrics, network
 from bot.problems import SetupError
@@ -17,8 +19,13 @@ from bot.slack.budget import Priority
 from bot.slack.scheduler import Claim, Scheduler
 
 Json = dict[str, Any]
+P = ParamSpec("P")
+Method = Callable[P, Awaitable[AsyncSlackResponse]]
+"""A method of `Slack.client`, such as `slack.client.users_info`."""
 
-NO_UNFURLS = {"unfurl_links": False, "unfurl_media": False}
+NO_UNFURLS: Json = {"unfurl_links": False, "unfurl_media": False}
+UNCERTAIN_TRIES = 4
+RATE_LIMITED_TRIES = 10
 _BAD_TOKEN = ("invalid_auth", "token_revoked", "token_expired", "account_inactive")
 _MAY_HAVE_WORKED = ("internal_error", "fatal_error", "request_timeout", "service_unavailable")
 
@@ -52,6 +59,11 @@ class Identity:
         return f"{self.url.rstrip('/')}/archives/{channel}/p{ts.replace('.', '')}"
 
 
+def name_of(method: Method[...]) -> str:
+    """Slack's own name for it, such as `users.info`."""
+    return method.__name__.replace("_", ".")
+
+
 class Slack:
     def __init__(self, base_url: str, bot_token: str) -> None:
         self.scheduler = Scheduler()
@@ -66,7 +78,7 @@ class Slack:
     async def identify(self, app_token: str | None = None) -> Identity:
         """Check the tokens. The SDK would loop for ever on a bad app token."""
         checks = [
-            self._check("SLACK_BOT_TOKEN", "auth.test"),
+            self._check("SLACK_BOT_TOKEN", self.client.auth_test),
             *([self.check_app_token(app_token)] if app_token else []),
         ]
         answers = await asyncio.gather(*checks, return_exceptions=True)
@@ -77,38 +89,39 @@ class Slack:
         return Identity(answer["team_id"], answer["user_id"], answer["url"], scopes)
 
     async def check_app_token(self, app_token: str) -> Json:
-        return await self._check("SLACK_APP_TOKEN", "apps.connections.open", token=app_token)
+        return await self._check("SLACK_APP_TOKEN", self.client.apps_connections_open, app_token=app_token)
 
-    async def call(self, method: str, priority: Priority, *, tries: int = 4, **arguments: Any) -> Json:
-        """Wait for budget, then call. Pass `tries=1` unless a repeat is harmless."""
-        claim = Claim(method, arguments.get("channel", ""), priority, clock.monotonic())
-        pauses = clock.backoff(0.2)
-        while True:
+    async def call(self, method: Method[P], priority: Priority, /, *args: P.args, **kwargs: P.kwargs) -> Json:
+        """Wait for budget, then call. A call that may have taken effect is repeated, so a repeat must be harmless."""
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(Uncertain),
+            stop=stop_after_attempt(UNCERTAIN_TRIES),
+            wait=wait_exponential_jitter(multiplier=0.15, jitter=0.1),
+            reraise=True,
+        )
+        return await retrying(self.call_once, method, priority, *args, **kwargs)
+
+    async def call_once(self, method: Method[P], priority: Priority, /, *args: P.args, **kwargs: P.kwargs) -> Json:
+        """Like `call`, but tries again only when Slack has said that nothing happened."""
+        claim = Claim(name_of(method), str(kwargs.get("channel", "")), priority, clock.monotonic())
+
+        async def granted() -> Json:
             await self.scheduler.ask([claim])
-            try:
-                return await self.send(method, **arguments)
-            except RateLimited:
-                continue
-            except Uncertain:
-                if not (tries := tries - 1):
-                    raise
-                await asyncio.sleep(next(pauses))
+            return await self.send(method, *args, **kwargs)
 
-    async def send(self, method: str, **arguments: Any) -> Json:
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(RateLimited), stop=stop_after_attempt(RATE_LIMITED_TRIES), reraise=True
+        )
+        return await retrying(granted)
+
+    async def send(self, method: Method[P], /, *args: P.args, **kwargs: P.kwargs) -> Json:
         """Call once, for a caller that already holds the scheduler's grant."""
-        # Every method takes a form, while only some take JSON.
-        form = {
-            name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            for name, value in arguments.items()
-            if value is not None
-        }
-        metrics.slack_calls.labels(method).inc()
+        name = name_of(method)
+        metrics.slack_calls.labels(name).inc()
         try:
-            # Slack takes an app token only from the header. The SDK moves it there from `params`, not from `data`.
-            token = {"token": form.pop("token")} if "token" in form else None
-            response = await self.client.api_call(method, data=form, params=token)
+            response = await method(*args, **kwargs)
         except SlackApiError as error:
-            raise self._sort(method, arguments.get("channel", ""), error.response) from None
+            raise self._sort(name, str(kwargs.get("channel", "")), error.response) from None
         except (aiohttp.ClientError, TimeoutError) as error:
             raise Uncertain(network.describe(error)) from None
         assert isinstance(response.data, dict)
@@ -134,7 +147,7 @@ class Slack:
         self.token_works = self.token_works and code not in _BAD_TOKEN
         return Refused(code)
 
-    async def _check(self, setting: str, method: str, **arguments: Any) -> Json:
+    async def _check(self, setting: str, method: Method[...], **arguments: Any) -> Json:
         try:
             return await self.call(method, Priority.URGENT, **arguments)
         except Refused as refusal:

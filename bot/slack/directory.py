@@ -61,7 +61,7 @@ class Directory:
 
     async def _person(self, user_id: str, priority: Priority) -> Person:
         try:
-            user = (await self._slack.call("users.info", priority, user=user_id))["user"]
+            user = (await self._slack.call(self._slack.client.users_info, priority, user=user_id))["user"]
         except Refused as refusal:
             if refusal.code not in ("user_not_found", "user_not_visible"):
                 raise
@@ -75,7 +75,9 @@ class Directory:
         return Person(self._names[user_id], ours and active and not outsider, active)
 
     async def _group(self, group: str) -> frozenset[str]:
-        return frozenset((await self._slack.call("usergroups.users.list", Priority.URGENT, usergroup=group))["users"])
+        answer = await self._slack.call(self._slack.client.usergroups_users_list, Priority.URGENT, usergroup=group)
+        return frozenset(answer["users"])
 
     async def _direct_channel(self, user: str) -> str:
-        return str((await self._slack.call("conversations.open", Priority.URGENT, users=user))["channel"]["id"])
+        answer = await self._slack.call(self._slack.client.conversations_open, Priority.URGENT, users=user)
+        return str(answer["channel"]["id"])

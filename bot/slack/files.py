@@ -45,7 +45,7 @@ async def upload(slack: Slack, name: str, content: IO[bytes]) -> str:
     """Returns the file's id. Nobody sees the file until it is shared, so this may be repeated."""
     size = content.tell()
     content.seek(0)
-    slot = await slack.call("files.getUploadURLExternal", Priority.PROMPT, filename=name, length=size)
+    slot = await slack.call(slack.client.files_getUploadURLExternal, Priority.PROMPT, filename=name, length=size)
     try:
         async with slack.session.post(slot["upload_url"], data=content, timeout=_TIMEOUT) as response:
             response.raise_for_status()
@@ -62,10 +62,9 @@ async def share(slack: Slack, file_id: str, channel: str, root: str, *, check_fi
     if check_first and await is_there():
         return
     try:
-        await slack.call(
-            "files.completeUploadExternal",
+        await slack.call_once(
+            slack.client.files_completeUploadExternal,
             Priority.PROMPT,
-            tries=1,
             files=[{"id": file_id}],
             channel_id=channel,
             thread_ts=root,

@@ -10,17 +10,22 @@ CALLS_PER_MINUTE = {
     "chat.stopStream": 20,
     "chat.update": 50,
     "conversations.history": 50,
+    "conversations.info": 50,
+    "conversations.members": 100,
     "conversations.open": 50,
     "conversations.replies": 50,
     "files.completeUploadExternal": 100,
     "files.getUploadURLExternal": 100,
+    "files.info": 100,
     "reactions.add": 50,
     "reactions.remove": 20,
     "usergroups.users.list": 20,
+    "users.conversations": 50,
     "users.info": 100,
     "users.list": 20,
     "views.open": 100,
     "views.publish": 100,
+    "views.update": 100,
 }
 POST_BURST = 5
 POSTS_PER_SECOND = 1

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from bot.slack.api import Json, Slack
+from bot.slack.api import Json, Method, Slack
 from bot.slack.budget import Priority
 
 PAGE_SIZE = 999
@@ -12,17 +12,18 @@ async def messages_after(
     slack: Slack, channel: str, root: str | None, after_ts: str | None, priority: Priority = Priority.PROMPT
 ) -> AsyncIterator[Json]:
     """A thread's messages, or the channel's own if there is no root. Slack may add the root to any page."""
-    method, cursor = "conversations.replies" if root else "conversations.history", None
+    method: Method[...] = slack.client.conversations_replies if root else slack.client.conversations_history
+    thread, cursor = {"ts": root} if root else {}, None
     while True:
         page = await slack.call(
             method,
             priority,
             channel=channel,
-            ts=root,
             oldest=after_ts,
             limit=PAGE_SIZE,
             cursor=cursor,
             include_all_metadata=True,
+            **thread,
         )
         for message in page["messages"]:
             yield message

@@ -46,9 +46,10 @@ async def show_in_full(thread: Thread, tap: Tapped, card: Card) -> None:
     thread.record("viewed", card, tap.user, place=cards.place_of(tap))
 
     async def open_modal() -> None:
+        slack = thread.services.slack
         try:
-            await thread.services.slack.call(
-                "views.open", Priority.URGENT, trigger_id=tap.trigger_id, view=approval.full_request(card)
+            await slack.call(
+                slack.client.views_open, Priority.URGENT, trigger_id=tap.trigger_id, view=approval.full_request(card)
             )
         except SlackError:
             thread.whisper(tap.user, notes.NO_MODAL, tap.channel, tap.thread_ts)

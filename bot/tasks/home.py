@@ -102,7 +102,8 @@ class Home:
                     self._services.identity, awaited, await self._tasks_of(user), await self._lasting(user)
                 )
                 if viewer.showing != (digest := hash(str(view))):
-                    await self._services.slack.call("views.publish", priority, user_id=user, view=view)
+                    slack = self._services.slack
+                    await slack.call(slack.client.views_publish, priority, user_id=user, view=view)
                     viewer.published(digest, [item.card.id for item in awaited[: overview.MOST_CARDS]])
                 await asyncio.sleep(REFRESH_EVERY_S)
         except SlackError as error:

@@ -159,14 +159,20 @@ class Thread:
     def whisper(self, user: str, markup: str, channel: str | None, thread_ts: str | None) -> None:
         """Tell one person, where they acted. The Home tab has no channel, so that goes by direct message."""
 
-        async def post() -> None:
+        async def post(channel: str) -> None:
+            slack = self.services.slack
             with suppress(SlackError):
-                await self.services.slack.call(
-                    "chat.postEphemeral", Priority.PROMPT, channel=channel, thread_ts=thread_ts, user=user, text=markup
+                await slack.call(
+                    slack.client.chat_postEphemeral,
+                    Priority.PROMPT,
+                    channel=channel,
+                    thread_ts=thread_ts,
+                    user=user,
+                    text=markup,
                 )
 
         if channel:
-            self.services.background.spawn(post())
+            self.services.background.spawn(post(channel))
         else:
             self.say(markup, to=user)
 

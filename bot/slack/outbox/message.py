@@ -10,7 +10,7 @@ import structlog
 
 from bot import clock
 from bot.slack import reading
-from bot.slack.api import NO_UNFURLS, Json, RateLimited, Refused
+from bot.slack.api import NO_UNFURLS, Json, Method, RateLimited, Refused, name_of
 from bot.slack.budget import Priority
 from bot.slack.outbox.wanted import Content, Placed, Wanted
 from bot.slack.outbox.writer import Destination, Steps, Writer
@@ -131,17 +131,23 @@ class MessageWriter(Writer):
         assert placed
         if placed.digest != content.digest:
             placed.digest = None  # It changed while waiting, so the stored digest must not vouch for it.
-        if await self.create(POST, text=content.text, blocks=content.blocks, metadata=self.metadata(), **NO_UNFURLS):
+        if await self.create(
+            self.to.client.chat_postMessage,
+            text=content.text,
+            blocks=content.blocks,
+            metadata=self.metadata(),
+            **NO_UNFURLS,
+        ):
             placed.digest = content.digest
 
     async def edit(self) -> None:
         content, placed = self._content, self.placed
         assert placed
-        if await self.change("chat.update", text=content.text, blocks=content.blocks):
+        if await self.change(self.to.client.chat_update, text=content.text, blocks=content.blocks):
             placed.digest = content.digest
             self.to.owner.changed()
 
-    async def create(self, method: str, **arguments: Any) -> bool:
+    async def create(self, method: Method[...], **arguments: Any) -> bool:
         placed = self.placed
         assert placed
         root = self.to.root if placed.in_thread else None
@@ -153,22 +159,24 @@ class MessageWriter(Writer):
             raise
         except Refused as refusal:
             self.in_doubt = False
-            self.refused(method, refusal)
+            self.refused(name_of(method), refusal)
             return False
         self.arrived(placed, answer["ts"])
         if root and "message" in answer and "thread_ts" not in answer["message"]:
             # With its root gone, Slack put the reply in the channel.
             self.to.owner.unreachable(ROOT_DELETED)
-            await self.to.slack.call("chat.delete", Priority.URGENT, channel=placed.channel, ts=placed.ts)
+            await self.to.slack.call(
+                self.to.client.chat_delete, Priority.URGENT, channel=placed.channel, ts=answer["ts"]
+            )
             self.deleted()
         return True
 
-    async def change(self, method: str, **arguments: Any) -> bool:
+    async def change(self, method: Method[...], **arguments: Any) -> bool:
         assert self.placed
         try:
             await self.to.slack.send(method, channel=self.placed.channel, ts=self.placed.ts, **arguments)
         except Refused as refusal:
-            self.refused(method, refusal)
+            self.refused(name_of(method), refusal)
             return False
         return True
 
@@ -256,5 +264,5 @@ class MessageWriter(Writer):
             self.to.owner.changed()
 
     async def _delete(self) -> None:
-        if await self.change("chat.delete"):
+        if await self.change(self.to.client.chat_delete):
             self.deleted()

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bot import clock, metrics
 from bot.slack import blocks, limits, markdown, reading
-from bot.slack.api import NO_UNFURLS, Json, RateLimited, Refused
+from bot.slack.api import NO_UNFURLS, Json, Method, RateLimited, Refused
 from bot.slack.budget import Priority
 from bot.slack.outbox.message import UNACCEPTABLE, UNEDITABLE, MessageWriter, noted
 from bot.slack.outbox.wanted import Placed, Prose, Wanted
@@ -112,12 +112,12 @@ class ProseWriter(MessageWriter):
 
     async def post(self) -> None:
         prose = self._next()
-        if await self.create(POST, **self._as_blocks(prose), **NO_UNFURLS):
+        if await self.create(self.to.client.chat_postMessage, **self._as_blocks(prose), **NO_UNFURLS):
             self._accepted(prose)
 
     async def edit(self) -> None:
         prose = self._next()
-        await self._write(EDIT, prose, **self._as_blocks(prose))
+        await self._write(self.to.client.chat_update, prose, **self._as_blocks(prose))
 
     def refused(self, method: str, refusal: Refused) -> None:
         placed = self.placed
@@ -211,14 +211,16 @@ class ProseWriter(MessageWriter):
         prose, placed = self._next(), self.placed
         assert placed and self.prose
         recipient = {"recipient_user_id": self.prose.reader, "recipient_team_id": self.to.identity.team}
-        if await self.create(START, chunks=_chunks(markdown.defuse(prose.source)), **recipient):
+        if await self.create(
+            self.to.client.chat_startStream, chunks=_chunks(markdown.defuse(prose.source)), **recipient
+        ):
             placed.streaming_since = clock.now()
             self._accepted(prose)
 
     async def _append(self) -> None:
         prose = self._next()
         if addition := self._addition(prose):
-            await self._write(APPEND, replace(prose, footer=[]), chunks=_chunks(addition))
+            await self._write(self.to.client.chat_appendStream, replace(prose, footer=[]), chunks=_chunks(addition))
         else:
             self._shown = None
 
@@ -229,15 +231,17 @@ class ProseWriter(MessageWriter):
         addition = self._addition(prose) if prose else None
         if prose and addition is not None:
             ending = _chunks(addition + markdown.closing(prose.source))
-            stopped = await self._write(STOP, prose, chunks=ending, blocks=prose.footer or None)
+            stopped = await self._write(
+                self.to.client.chat_stopStream, prose, chunks=ending, blocks=prose.footer or None
+            )
         else:
             self._shown = None
-            stopped = await self.change(STOP)
+            stopped = await self.change(self.to.client.chat_stopStream)
         if stopped:
             placed.streaming_since = None
             self.to.owner.changed()
 
-    async def _write(self, method: str, prose: Prose, **arguments: object) -> bool:
+    async def _write(self, method: Method[...], prose: Prose, **arguments: object) -> bool:
         """After an unclear answer, what is showing is unknown. So an addition is never repeated."""
         try:
             if accepted := await self.change(method, **arguments):

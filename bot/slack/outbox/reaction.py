@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from bot import clock
-from bot.slack.api import Refused
+from bot.slack.api import Method, Refused
 from bot.slack.budget import Priority
 from bot.slack.outbox.writer import Destination, Steps, Writer
 from bot.slack.scheduler import Claim
@@ -30,16 +30,16 @@ class ReactionWriter(Writer):
         return {}
 
     async def _add(self) -> None:
-        await self._write("reactions.add", self._wanted)
+        await self._write(self.to.client.reactions_add, self._wanted)
         self.to.placements.reaction_confirmed = True
         self.to.owner.changed()
 
     async def _remove(self) -> None:
-        await self._write("reactions.remove", self.to.placements.reaction)
+        await self._write(self.to.client.reactions_remove, self.to.placements.reaction)
         self.to.placements.reaction = None
         self.to.owner.changed()
 
-    async def _write(self, method: str, name: str | None) -> None:
+    async def _write(self, method: Method[...], name: str | None) -> None:
         self.to.placements.reaction, self.to.placements.reaction_confirmed = name, False
         await self.to.owner.save()
         try:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import structlog
+from slack_sdk.web.async_client import AsyncWebClient
 
 from bot import clock
 from bot.background import Background
@@ -54,6 +55,10 @@ class Destination:
     placements: Placements
     channel: str
     root: str | None
+
+    @property
+    def client(self) -> AsyncWebClient:
+        return self.slack.client
 
 
 class Writer(ABC):
