@@ -1,8 +1,10 @@
 """Structured logs that hold no tokens and no message text."""
 
 import logging
+import os
 import sys
 import traceback
+from contextlib import suppress
 from pathlib import Path
 
 import structlog
@@ -19,9 +21,20 @@ def configure(*, quiet: bool = False) -> None:
             structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer(),
         ],
         wrapper_class=structlog.make_filtering_bound_logger(logging.ERROR if quiet else logging.INFO),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _Stderr(),
     )
     logging.basicConfig(level=logging.WARNING, handlers=[_LibraryHandler()], force=True)
+
+
+class _Stderr:
+    """Drops a line that can't be written, as on a full disk: the work matters more than its log."""
+
+    def write(self, line: str) -> None:
+        # Not through sys.stderr's buffer, whose failing flush would spoil the exit status.
+        with suppress(OSError):
+            os.write(sys.stderr.fileno(), f"{line}\n".encode(errors="backslashreplace"))
+
+    debug = info = warning = error = critical = write
 
 
 def _exception_without_values(_logger: WrappedLogger, _level: str, event: EventDict) -> EventDict:
