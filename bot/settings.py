@@ -1,19 +1,21 @@
 """Every setting, read from the environment or `.env`. docs/settings.md describes them."""
 
+import os
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from io import StringIO
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
 
 from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from yarl import URL
 
 from bot import ids
+from bot.network import certificates, proxies
 from bot.problems import SetupError
 
 ENV_FILE = Path(".env")
@@ -62,7 +64,10 @@ class Addresses(BaseSettings):
         problems: list[str] = []
         try:
             problems += _lines_that_would_be_ignored()
+            _export_network_variables()
+            problems += certificates.problems()
             settings = cls()
+            problems += settings._unusable_proxies()
         except UnicodeError:
             raise SetupError(f"{ENV_FILE} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
         except OSError as error:
@@ -72,6 +77,16 @@ class Addresses(BaseSettings):
         if problems:
             raise SetupError(*problems)
         return settings
+
+    def _unusable_proxies(self) -> set[str]:
+        """Only one that would be used: ALL_PROXY is often a SOCKS address beside a good HTTPS_PROXY."""
+        problems = set()
+        for address in (self.slack_api_url, self.mobilerun_base_url):
+            try:
+                proxies.proxy_for(URL(address))
+            except proxies.UnusableProxy as error:
+                problems.add(f"{error}.")
+        return problems
 
     @model_validator(mode="before")
     @classmethod
@@ -92,7 +107,7 @@ class Addresses(BaseSettings):
     @field_validator("slack_api_url", "mobilerun_base_url")
     @classmethod
     def _base_address(cls, url: str) -> str:
-        if urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
+        if URL(url).scheme not in ("http", "https") or not URL(url).host:
             raise ValueError("should be an address that starts with https://")
         return url.rstrip("/") + "/"
 
@@ -160,11 +175,19 @@ class Settings(Addresses):
         return mode.lower()
 
 
+def _export_network_variables() -> None:
+    """Proxies and certificates are read from the environment, by OpenSSL too. As for any setting, it wins over .env."""
+    already_set = {name.upper() for name, value in os.environ.items() if value.strip()}
+    for name, value in dotenv_values(ENV_FILE, encoding="utf-8-sig").items():
+        if name.upper() in {*proxies.VARIABLES, *certificates.VARIABLES} - already_set and value:
+            os.environ[name.upper()] = value.strip(PADDING)
+
+
 def _lines_that_would_be_ignored() -> Iterator[str]:
     """A limit such as ALLOWED_USERS that is silently dropped would leave the bot open to everyone."""
     if not ENV_FILE.is_file():
         return
-    known = [name.upper() for name in Settings.model_fields]
+    known = [*map(str.upper, Settings.model_fields), *proxies.VARIABLES, *certificates.VARIABLES]
     final = {name.upper(): value for name, value in dotenv_values(ENV_FILE, encoding="utf-8-sig").items()}
     for line in parse_stream(StringIO(ENV_FILE.read_text(encoding="utf-8-sig"))):
         text, name = line.original.string, (line.key or "").upper()

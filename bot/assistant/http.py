@@ -6,6 +6,7 @@ from typing import Any
 
 import httpx
 
+from bot import network
 from bot.assistant import errors
 
 
@@ -13,14 +14,12 @@ class Http:
     def __init__(self, base_url: str, api_key: str) -> None:
         self.base_url = httpx.URL(base_url)
         self.credentials = {"Authorization": f"Bearer {api_key}"}
-        tls = httpx.create_ssl_context()
         # Two pools, so that hundreds of open streams never delay a decision. Neither holds the key:
         # they also serve presigned addresses.
-        self._calls = httpx.AsyncClient(verify=tls, timeout=20, limits=httpx.Limits(max_connections=None))
+        self._calls = httpx.AsyncClient(transport=network.transport(httpx.Limits(max_connections=None)), timeout=20)
         self.transfers = httpx.AsyncClient(
-            verify=tls,
+            transport=network.transport(httpx.Limits(max_connections=None, max_keepalive_connections=0)),
             timeout=httpx.Timeout(60, connect=20),
-            limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
         )
 
     async def close(self) -> None:
@@ -57,7 +56,7 @@ async def checked(response: httpx.Response) -> httpx.Response:
 def typed_errors() -> Iterator[None]:
     try:
         yield
-    except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
         raise errors.NotReached from error
     except (httpx.HTTPError, TimeoutError, ValueError, KeyError, TypeError) as error:
         # The last three come from a body that is not what the endpoint promises, such as a proxy's page.

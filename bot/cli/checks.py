@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from bot import ids, manifest
 from bot.assistant import errors
 from bot.assistant.client import Assistant
+from bot.network import failures
 from bot.problems import SetupError
 from bot.settings import SOURCES
 from bot.slack.api import Identity, Slack, SlackError
@@ -50,6 +51,8 @@ async def mobilerun_key(assistant: Assistant) -> str:
 
 
 def mobilerun_fix(error: errors.AssistantError) -> str:
+    if advice := failures.advice(error):
+        return f"Mobilerun can't be reached: {advice}."
     fixes = {
         errors.BadKey: f"Mobilerun refused MOBILERUN_API_KEY. Get it from {SOURCES['MOBILERUN_API_KEY']}.",
         errors.Forbidden: "MOBILERUN_API_KEY may not use the assistant. Make a key that has that scope.",

@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
 
+from yarl import URL
+
 from bot import logs
 from bot.assistant.client import Assistant
 from bot.cli import checks, live_check
+from bot.network import certificates, proxies
 from bot.policy import Policy
 from bot.problems import SetupError
 from bot.settings import Settings
@@ -36,12 +39,18 @@ class _Report:
 
 def doctor(*, live: bool) -> bool:
     logs.configure(quiet=True)
+    return asyncio.run(examine(live=live))
+
+
+async def examine(*, live: bool) -> bool:
     report = _Report()
     with report.line("Settings") as found:
         settings = Settings.load()
         found.append("Socket Mode" if settings.slack_app_token else "HTTP (only Slack can check the signing secret)")
     if report.healthy:
-        asyncio.run(_examine(settings, report, live=live))
+        with report.line("Network") as found:
+            found.append(_describe_network(settings))
+        await _examine(settings, report, live=live)
     return report.healthy
 
 
@@ -85,6 +94,14 @@ async def _examine(settings: Settings, report: _Report, *, live: bool) -> None:
         if live:
             with report.line("Live turn") as found:
                 found.append(await live_check.run_one_turn(assistant))
+
+
+def _describe_network(settings: Settings) -> str:
+    routes = []
+    for service, address in {"Slack": settings.slack_api_url, "Mobilerun": settings.mobilerun_base_url}.items():
+        proxy = proxies.proxy_for(URL(address))
+        routes.append(f"{service} through the proxy in {proxy.variable}" if proxy else f"{service} with no proxy")
+    return ", ".join([*routes, *(f"also trusting {name}" for name in certificates.VARIABLES if os.environ.get(name))])
 
 
 def _describe(database: Database, *, in_use: bool) -> str:

@@ -8,9 +8,10 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
+import httpx
 import typer
 
-from bot import app, logs
+from bot import app, logs, network
 from bot.settings import ENV_FILE, SOURCES, Settings
 
 
@@ -41,7 +42,16 @@ def until_signalled(work: Coroutine[Any, Any, None]) -> None:
 
 async def _serve(settings: Settings) -> None:
     async with app.running(settings) as bot:
+        await _try_to_reach(settings.mobilerun_base_url)
         await bot.until_it_fails()
+
+
+async def _try_to_reach(address: str) -> None:
+    """So that a bad certificate or proxy is logged now, not at the first request. An outage must not end the start."""
+    if address.startswith("https:"):
+        with suppress(httpx.HTTPError):
+            async with httpx.AsyncClient(transport=network.transport(httpx.Limits())) as client:
+                await client.head(address)
 
 
 def _allow_many_connections() -> None:

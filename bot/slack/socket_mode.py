@@ -7,7 +7,7 @@ import structlog
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 
-from bot import clock
+from bot import clock, network
 
 PING_EVERY_S = 10
 CONNECT_WITHIN_S = 8
@@ -34,6 +34,9 @@ class SocketMode:
     async def _hold_one_connection(self) -> None:
         client = AsyncSocketModeHandler(self._app, self._app_token, ping_interval=PING_EVERY_S).client
         try:
+            # The SDK takes no session, and its own would have other proxy rules and trust other certificates.
+            await client.aiohttp_client_session.close()
+            client.aiohttp_client_session, client.proxy = network.session(), None
             with suppress(TimeoutError):
                 async with asyncio.timeout(CONNECT_WITHIN_S):
                     await client.connect()  # type: ignore[no-untyped-call]
