@@ -71,6 +71,7 @@ class Slack:
         self.session = network.session()
         # The SDK's own retry would post twice when a connection drops after delivery.
         self.client = AsyncWebClient(bot_token, base_url=base_url, session=self.session, retry_handlers=[])
+        self.client.proxy = None  # The SDK read one from the environment. The session chooses for each address.
 
     async def close(self) -> None:
         await self.session.close()
