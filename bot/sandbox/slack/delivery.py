@@ -22,7 +22,9 @@ _EVENT_SCOPES = {
     "message.channels": "channels:history",
     "message.groups": "groups:history",
     "message.im": "im:history",
+    "message.mpim": "mpim:history",
 }
+_MESSAGE_EVENTS = {"channel": "message.channels", "group": "message.groups", "im": "message.im", "mpim": "message.mpim"}
 
 
 class Delivery:
@@ -32,7 +34,7 @@ class Delivery:
         self.sockets: list[web.WebSocketResponse] = []
         self._manifest = manifest
         self._dead: set[web.WebSocketResponse] = set()
-        self._acks: dict[str, asyncio.Future[None]] = {}
+        self._acks: dict[str, asyncio.Future[Json]] = {}
         self._retries: set[asyncio.Task[bool]] = set()
         self._http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
 
@@ -48,9 +50,7 @@ class Delivery:
 
     def event(self, event: Json) -> asyncio.Task[bool]:
         """Resolves to whether the bot acknowledged it, at the first try or a later one."""
-        name = (
-            f"message.{event['channel_type']}s".replace(".ims", ".im") if event["type"] == "message" else event["type"]
-        )
+        name = _MESSAGE_EVENTS[event["channel_type"]] if event["type"] == "message" else event["type"]
         scopes = [None, *self._manifest["oauth_config"]["scopes"]["bot"]]
         if (
             name not in self._manifest["settings"]["event_subscriptions"]["bot_events"]
@@ -64,6 +64,10 @@ class Delivery:
         return task
 
     async def once(self, kind: str, body: Json) -> bool:
+        return await self.answer_to(kind, body) is not None
+
+    async def answer_to(self, kind: str, body: Json) -> Json | None:
+        """The body of the bot's acknowledgement, which may be empty. None if none came in time."""
         commands = [command["command"] for command in self._manifest["features"].get("slash_commands", [])]
         if body.get("command") not in (None, *commands) or (
             kind == "interactive" and not self._manifest["settings"]["interactivity"]["is_enabled"]
@@ -72,7 +76,7 @@ class Delivery:
         with suppress(TimeoutError, aiohttp.ClientError, ConnectionError):
             async with asyncio.timeout(ACK_WITHIN_S):
                 return await (self._post(kind, body) if self.request_urls else self._send(kind, body))
-        return False
+        return None
 
     async def link(self, request: web.Request) -> web.WebSocketResponse:
         socket = web.WebSocketResponse(autoping=False, timeout=0.1)
@@ -88,7 +92,7 @@ class Delivery:
                 elif frame.type == aiohttp.WSMsgType.TEXT:
                     ack = self._acks.get(frame.json()["envelope_id"])
                     if ack and not ack.done():
-                        ack.set_result(None)
+                        ack.set_result(frame.json().get("payload") or {})
         if socket in self.sockets:
             self.sockets.remove(socket)
         return socket
@@ -100,25 +104,26 @@ class Delivery:
                 return True
         return False
 
-    async def _send(self, kind: str, body: Json) -> bool:
+    async def _send(self, kind: str, body: Json) -> Json | None:
         if not self.sockets:
-            return False
+            return None
         envelope = secrets.token_hex(8)
         self._acks[envelope] = asyncio.get_running_loop().create_future()
         try:
             await random.choice(self.sockets).send_json({"type": kind, "envelope_id": envelope, "payload": body})
-            await self._acks[envelope]
+            return await self._acks[envelope]
         finally:
             del self._acks[envelope]
-        return True
 
-    async def _post(self, kind: str, body: Json) -> bool:
+    async def _post(self, kind: str, body: Json) -> Json | None:
         forms = {"interactive": {"payload": json.dumps(body)}, "slash_commands": body}
         data = urlencode(forms[kind]) if kind in forms else json.dumps(body)
         content_type = "application/x-www-form-urlencoded" if kind in forms else "application/json"
         headers = sign(data) | {"Content-Type": content_type}
         async with self._http.post(random.choice(self.request_urls), data=data, headers=headers) as response:
-            return response.status == 200
+            if response.status != 200:
+                return None
+            return (await response.json() or {}) if response.content_type == "application/json" else {}
 
 
 def sign(body: str, secret: str = SIGNING_SECRET) -> dict[str, str]:

@@ -1,26 +1,22 @@
 """The Web API methods that a bot can call. Each is named after Slack's, with `_` for the dots."""
 
+import mimetypes
 import secrets
+from decimal import Decimal
 
 from bot.sandbox.slack import validation
 from bot.sandbox.slack.workspace import BOT_ID, BOT_USER, TEAM, ApiError, Json, Message, Workspace
 
 STREAM_LIFE_S, STREAM_BYTES, TRIGGER_LIFE_S = 300, 10_600, 3
-_SCOPES = {
-    "chat": "chat:write",
-    "reactions": "reactions:write",
-    "users": "users:read",
-    "usergroups": "usergroups:read",
-    "files": "files:write",
-    "conversations.open": "im:write",
-}
-_HISTORY_SCOPES = {"C": "channels:history", "G": "groups:history", "D": "im:history"}
+_CONVERSATION_TYPES = {"public_channel": "channel", "private_channel": "group", "im": "im", "mpim": "mpim"}
 
 
-def scope_of(method: str, channel: str) -> str | None:
-    if method in ("conversations.replies", "conversations.history"):
-        return _HISTORY_SCOPES.get(channel[:1])
-    return _SCOPES.get(method) or _SCOPES.get(method.partition(".")[0])
+def kinds_asked_for(args: Json) -> list[str]:
+    """The kinds of conversation that a `types` argument names."""
+    types = args.get("types", "public_channel").replace(" ", "").split(",")
+    if not set(types) <= _CONVERSATION_TYPES.keys():
+        raise ApiError("invalid_types")
+    return [_CONVERSATION_TYPES[name] for name in types]
 
 
 class Methods:
@@ -59,13 +55,31 @@ class Methods:
             "channel": {"id": self.workspace.direct_channel(self.users_info({"user": args["users"]})["user"]["id"])}
         }
 
+    def conversations_info(self, args: Json) -> Json:
+        return {"channel": self._conversation(self._visible(args["channel"]))}
+
+    def conversations_members(self, args: Json) -> Json:
+        return _page("members", sorted(self.workspace.members_of(self._visible(args["channel"]))), args)
+
+    def users_conversations(self, args: Json) -> Json:
+        workspace, user, kinds = self.workspace, args.get("user", BOT_USER), kinds_asked_for(args)
+        found = [
+            self._conversation(channel)
+            for channel in workspace.channels
+            if workspace.kind(channel) in kinds and user in workspace.members_of(channel) and self._can_see(channel)
+        ]
+        listed = [each for each in found if not (each["is_archived"] and _is_set(args, "exclude_archived"))]
+        return _page("channels", listed, args)
+
     def conversations_replies(self, args: Json) -> Json:
-        if not (root := self.workspace.messages.get((args["channel"], args["ts"]))):
+        if not (root := self.workspace.messages.get((self._visible(args["channel"]), args["ts"]))):
             raise ApiError("thread_not_found")
-        return self._read([root, *self._since(root.ts, args)], args)
+        return self._read([root, *self._in_range(root.ts, args)], args)
 
     def conversations_history(self, args: Json) -> Json:
-        return self._read(self._since(None, args)[::-1], args)
+        if BOT_USER not in self.workspace.members_of(self._visible(args["channel"])):
+            raise ApiError("not_in_channel")
+        return self._read(self._in_range(None, args)[::-1], args)
 
     def chat_postMessage(self, args: Json) -> Json:
         message = self._post(args, **_content(args, 40_000))
@@ -73,6 +87,8 @@ class Methods:
 
     def chat_postEphemeral(self, args: Json) -> Json:
         self._check_postable(args["channel"])
+        if args["user"] not in self.workspace.members_of(args["channel"]):
+            raise ApiError("user_not_in_channel")
         note = Message(
             args["channel"],
             self.workspace.next_ts(),
@@ -107,7 +123,7 @@ class Methods:
                 raise ApiError("user_not_found")
         text = _streamed("", args)
         fields = {"text": text, "blocks": [{"type": "markdown", "text": text}], "streaming_since": self.workspace.now()}
-        message = self._post(args | {"thread_ts": args["thread_ts"]}, **fields)
+        message = self._post(args, **fields)
         return {"channel": message.channel, "ts": message.ts}
 
     def chat_appendStream(self, args: Json) -> Json:
@@ -142,12 +158,29 @@ class Methods:
         if self.workspace.now() - issued_at > TRIGGER_LIFE_S:
             raise ApiError("expired_trigger_id")
         validation.check_view(args["view"], "modal")
-        self.workspace.modals[user] = args["view"]
-        return {}
+        return {"view": self.workspace.show_modal(user, args["view"], "V" + secrets.token_hex(5).upper())}
+
+    def views_update(self, args: Json) -> Json:
+        field, wanted = ("external_id", args["external_id"]) if args.get("external_id") else ("id", args["view_id"])
+        for user, view in self.workspace.modals.items():
+            if view[field] == wanted:
+                if args.get("hash", view["hash"]) != view["hash"]:
+                    raise ApiError("hash_conflict")
+                validation.check_view(args["view"], "modal")
+                return {"view": self.workspace.show_modal(user, args["view"], view["id"])}
+        raise ApiError("not_found")
+
+    def files_info(self, args: Json) -> Json:
+        if args["file"] not in self.workspace.file_details:
+            raise ApiError("file_not_found")
+        return {"file": self.workspace.file_details[args["file"]]}
 
     def files_getUploadURLExternal(self, args: Json) -> Json:
         file_id = "F" + secrets.token_hex(5).upper()
-        self._uploads[file_id] = {"id": file_id, "name": args["filename"], "size": int(args["length"])}
+        media_type = mimetypes.guess_type(args["filename"])[0] or "application/octet-stream"
+        self._uploads[file_id] = self.workspace.describe_file(
+            file_id, args["filename"], int(args["length"]), media_type
+        )
         return {"file_id": file_id, "upload_url": f"{self.workspace.url}/upload/{file_id}"}
 
     def files_completeUploadExternal(self, args: Json) -> Json:
@@ -156,6 +189,31 @@ class Methods:
             raise ApiError("file_not_found")
         self._post(args | {"channel": args["channel_id"]}, extras={"files": files})
         return {"files": files}
+
+    def _can_see(self, channel: str) -> bool:
+        exists = self.workspace.channels.get(channel, "channel_not_found") != "channel_not_found"
+        return exists and (self.workspace.kind(channel) == "channel" or BOT_USER in self.workspace.members_of(channel))
+
+    def _visible(self, channel: str) -> str:
+        if not self._can_see(channel):
+            raise ApiError("channel_not_found")
+        return channel
+
+    def _conversation(self, channel: str) -> Json:
+        kind, members = self.workspace.kind(channel), self.workspace.members_of(channel)
+        common = {
+            "id": channel,
+            "is_im": kind == "im",
+            "is_archived": self.workspace.channels[channel] == "is_archived",
+        }
+        if kind == "im":
+            return common | {"user": min(members - {BOT_USER}, default=BOT_USER)}
+        return common | {
+            "name": self.workspace.names.get(channel, channel[2:].lower()),
+            "is_mpim": kind == "mpim",
+            "is_private": kind != "channel",
+            "is_member": BOT_USER in members,
+        }
 
     def _check_postable(self, channel: str) -> None:
         if error := self.workspace.channels.get(channel, "channel_not_found"):
@@ -192,16 +250,31 @@ class Methods:
         message = self.workspace.find(args["channel"], args["timestamp"])
         return self.workspace.reactions[message.channel, message.ts]
 
-    def _since(self, root: str | None, args: Json) -> list[Message]:
-        return [
-            message
-            for message in self.workspace.threads[args["channel"], root]
-            if float(message.ts) > float(args.get("oldest", 0))
-        ]
+    def _in_range(self, root: str | None, args: Json) -> list[Message]:
+        oldest, latest = Decimal(args.get("oldest") or 0), Decimal(args.get("latest") or "inf")
+        ends = (oldest, latest) if _is_set(args, "inclusive") else ()
+        messages = self.workspace.threads[args["channel"], root]
+        return [message for message in messages if oldest < Decimal(message.ts) < latest or Decimal(message.ts) in ends]
 
     def _read(self, messages: list[Message], args: Json) -> Json:
-        with_metadata = args.get("include_all_metadata") in (True, "true", "1")
-        return _page("messages", [message.wire(with_metadata=with_metadata) for message in messages], args)
+        with_metadata = _is_set(args, "include_all_metadata")
+        wire = [message.wire(with_metadata=with_metadata) | self._thread_summary(message) for message in messages]
+        page = _page("messages", wire, args)
+        return page | {"has_more": bool(page["response_metadata"]["next_cursor"])}
+
+    def _thread_summary(self, root: Message) -> Json:
+        if not (replies := self.workspace.threads.get((root.channel, root.ts))):
+            return {}
+        return {
+            "thread_ts": root.ts,
+            "reply_count": len(replies),
+            "reply_users": list(dict.fromkeys(reply.user for reply in replies))[:5],
+            "latest_reply": replies[-1].ts,
+        }
+
+
+def _is_set(args: Json, flag: str) -> bool:
+    return args.get(flag) in (True, "true", "1")
 
 
 def _content(args: Json, most_text: int) -> Json:
@@ -223,7 +296,7 @@ def _streamed(so_far: str, args: Json) -> str:
     return text
 
 
-def _page(name: str, items: list[Json], args: Json) -> Json:
+def _page(name: str, items: list[Json] | list[str], args: Json) -> Json:
     start = int(args.get("cursor") or 0)
     end = start + min(int(args.get("limit", 100)), 1000)
     return {name: items[start:end], "response_metadata": {"next_cursor": str(end) if end < len(items) else ""}}

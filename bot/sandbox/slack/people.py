@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Mapping
 from typing import Any
 
+from bot.sandbox.slack import validation
 from bot.sandbox.slack.server import SlackServer
 from bot.sandbox.slack.workspace import BOT_USER, CHANNEL, TEAM, Json, Message
 
@@ -56,20 +57,18 @@ class Person:
     def attach(self, name: str, content: bytes, media_type: str = "application/octet-stream") -> Json:
         file_id = "F" + secrets.token_hex(5).upper()
         self._workspace.files[file_id] = content
-        url = f"{self._workspace.url}/download/{file_id}"
-        return {"id": file_id, "name": name, "mimetype": media_type, "size": len(content), "url_private_download": url}
+        return self._workspace.describe_file(file_id, name, len(content), media_type)
 
     async def tap(self, on: Message | Json, label: str, inputs: Inputs | None = None, **changes: str) -> bool:
         """Taps a button in a message or a Home view. `changes` alters what the client sends."""
         blocks = on.blocks if isinstance(on, Message) else on["blocks"]
         action = buttons(blocks)[label] | {"action_ts": self._workspace.next_ts()} | changes
-        state = {block["block_id"]: _state(block, inputs or {}) for block in blocks if block["type"] == "input"}
         body = {
             "type": "block_actions",
             "team": {"id": TEAM},
             "user": {"id": self.id},
             "actions": [action],
-            "state": {"values": state},
+            "state": _entered(blocks, inputs or {}),
         }
         if isinstance(on, Message):
             body |= {
@@ -80,6 +79,30 @@ class Person:
         else:
             body |= {"view": on, "trigger_id": self._slack.interaction(self.id, "", None)["trigger_id"]}
         return await self._slack.delivery.once("interactive", body)
+
+    async def submit(self, view: Json, inputs: Inputs | None = None) -> Json | None:
+        """Submits a modal. Returns the body of the bot's acknowledgement, or None if none came in time."""
+        body: Json = {
+            "type": "view_submission",
+            "team": {"id": TEAM},
+            "user": {"id": self.id},
+            "view": view | {"state": _entered(view["blocks"], inputs or {})},
+            "trigger_id": self._slack.interaction(self.id, "", None)["trigger_id"],
+            "response_urls": [],
+        }
+        answer = await self._slack.delivery.answer_to("interactive", body)
+        match answer:
+            case None:
+                pass
+            case {"response_action": "errors", "errors": errors}:
+                if not errors.keys() <= body["view"]["state"]["values"].keys():
+                    self._slack.mistakes.append("view_submission: an error names no input block")
+            case {"response_action": "update" | "push", "view": following}:
+                validation.check_view(following, "modal")
+                self._workspace.show_modal(self.id, following, view["id"])
+            case _:
+                self._workspace.modals.pop(self.id, None)
+        return answer
 
     async def open_home(self) -> None:
         await self._slack.delivery.event(
@@ -95,15 +118,19 @@ class Person:
         return {"type": "message", "subtype": subtype, "hidden": True, "ts": ts, "event_ts": ts, **fields}
 
     async def _events(self, message: Message, event: Json, *, may_mention: bool = True) -> bool:
-        kind = {"C": "channel", "G": "group", "D": "im"}[message.channel[0]]
+        kind = self._workspace.kind(message.channel)
         events = [event | {"channel": message.channel, "channel_type": kind}]
         if may_mention and kind != "im" and f"<@{BOT_USER}>" in message.text:
             events.append(message.wire() | {"type": "app_mention", "channel": message.channel})
         return any(await asyncio.gather(*map(self._slack.delivery.event, events)))
 
 
+def _entered(blocks: list[Json], inputs: Inputs) -> Json:
+    return {"values": {block["block_id"]: _state(block, inputs) for block in blocks if block["type"] == "input"}}
+
+
 def _state(block: Json, inputs: Inputs) -> Json:
-    element, entered = block["element"], inputs.get(block["block_id"])
+    element, entered = block["element"], inputs.get(block["block_id"], block["element"].get("initial_value"))
     chosen = [
         option
         for option in element.get("options", [])

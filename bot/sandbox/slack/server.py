@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from bot.sandbox.faults import Faults
-from bot.sandbox.slack import validation
+from bot.sandbox.slack import reference, validation
 from bot.sandbox.slack.delivery import Delivery
-from bot.sandbox.slack.methods import Methods, scope_of
+from bot.sandbox.slack.methods import Methods, kinds_asked_for
 from bot.sandbox.slack.rates import Rates
-from bot.sandbox.slack.workspace import APP_TOKEN, BOT_TOKEN, BOT_USER, ApiError, Json, Message, Workspace
+from bot.sandbox.slack.workspace import BOT_TOKEN, BOT_USER, ApiError, Json, Message, Workspace
 
 _JSON_FIELDS = ("blocks", "chunks", "metadata", "view", "files")
 _BOT_MISTAKES = ("invalid_arguments", "invalid_blocks", "msg_", "missing_scope", "no_text", "unknown_method")
@@ -71,18 +71,21 @@ class SlackServer:
             name: json.loads(value) if name in _JSON_FIELDS and isinstance(value, str) else value
             for name, value in {**request.query, **body}.items()
         }
-        token = args.get("token") or request.headers.get("Authorization", "").removeprefix("Bearer ")
-        if method == "apps.connections.open" and "token" in args:
-            token = ""  # An app token counts only in the header.
+        is_form = request.content_type != "application/json"
+        tokens = reference.Tokens(
+            in_header=request.headers.get("Authorization", "").removeprefix("Bearer "),
+            in_form=str(body.get("token", "")) if is_form else "",
+            elsewhere="token" in request.query or ("token" in body and not is_form),
+        )
         await asyncio.sleep(self.latency_s)
 
         async def carry_out() -> web.Response:
-            return self._call(method, token, args)
+            return self._call(method, tokens, args)
 
         response: web.Response = await self.faults.around(method, args, request, carry_out)
         return response
 
-    def _call(self, method: str, token: str, args: Json) -> web.Response:
+    def _call(self, method: str, tokens: reference.Tokens, args: Json) -> web.Response:
         channel = args.get("channel", "")
         if wait_s := self.rates.retry_after(method, channel, self.workspace.now()):
             self.rate_limited[method] += 1
@@ -91,7 +94,7 @@ class SlackServer:
             )
         self.calls[method] += 1
         try:
-            answer = {"ok": True} | self._authorised(method, token, channel)(args)
+            answer = {"ok": True} | self._carry_out(method, tokens, args)
             if method == "chat.postMessage" and {
                 str(args.get(flag)).lower() for flag in ("unfurl_links", "unfurl_media")
             } != {"false"}:
@@ -100,18 +103,17 @@ class SlackServer:
             error = failure if isinstance(failure, ApiError) else ApiError("invalid_arguments", f"no {failure}")
             if error.code.startswith(_BOT_MISTAKES):
                 self.mistakes.append(f"{method}: {error}")
-            answer = {"ok": False, "error": error.code}
+            answer = {"ok": False, "error": error.code, **error.details}
         return web.json_response(answer, headers={"x-oauth-scopes": ",".join(self.scopes)})
 
-    def _authorised(self, method: str, token: str, channel: str) -> Callable[[Json], Json]:
-        if token != (APP_TOKEN if method == "apps.connections.open" else BOT_TOKEN):
-            raise ApiError("not_allowed_token_type" if token in (APP_TOKEN, BOT_TOKEN) else "invalid_auth")
-        if scope_of(method, channel) not in (None, *self.scopes):
-            raise ApiError("missing_scope")
-        if "." not in method or not hasattr(self.methods, name := method.replace(".", "_")):
-            raise ApiError("unknown_method")
-        handler: Callable[[Json], Json] = getattr(self.methods, name)
-        return handler
+    def _carry_out(self, method: str, tokens: reference.Tokens, args: Json) -> Json:
+        rule = reference.rule_for(method)
+        reference.check_token(rule, tokens)
+        reference.check_arguments(rule, args)
+        kinds = [self.workspace.kind(args["channel"])] if "channel" in args else kinds_asked_for(args)
+        reference.check_scope(rule, kinds, self.scopes)
+        answer: Json = getattr(self.methods, method.replace(".", "_"))(args)
+        return answer
 
     async def _respond(self, request: web.Request) -> web.Response:
         address, body = self._addresses.get(request.match_info["address"]), await request.json()
@@ -146,6 +148,12 @@ class SlackServer:
         return web.Response(text="OK")
 
     async def _download(self, request: web.Request) -> web.Response:
+        response: web.Response = await self.faults.around(
+            "download", {"host": request.url.host}, request, lambda: self._file(request)
+        )
+        return response
+
+    async def _file(self, request: web.Request) -> web.Response:
         content = self.workspace.files.get(request.match_info["file"])
         if (
             content is None
@@ -153,4 +161,5 @@ class SlackServer:
             or "files:read" not in self.scopes
         ):
             return web.Response(text="<html><title>Sign in to Slack</title></html>", content_type="text/html")
-        return web.Response(body=content)
+        media_type = self.workspace.file_details.get(request.match_info["file"], {}).get("mimetype")
+        return web.Response(body=content, content_type=media_type)

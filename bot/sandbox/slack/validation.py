@@ -28,6 +28,10 @@ def check_view(view: Json, kind: str) -> None:
     _require(view.get("type") == kind, f"not a {kind} view")
     if kind == "modal":
         _text(view.get("title"), 24)
+        if "submit" in view or any(block["type"] == "input" for block in view["blocks"]):
+            _text(view.get("submit"), 24)
+    _require(len(view.get("private_metadata", "")) <= 3000, "private_metadata holds up to 3,000 characters")
+    _require(len(view.get("callback_id", "")) <= 255, "callback_id holds up to 255 characters")
     _require(all(block["type"] != "markdown" for block in view["blocks"]), "markdown is for messages only")
     _check_blocks(view["blocks"], 100)
 

@@ -13,9 +13,10 @@ MEMBER, APPROVER, CHANNEL = "U0MEMBER1", "U0APPROVER1", "C0GENERAL"
 
 
 class ApiError(Exception):
-    def __init__(self, code: str, why: str = "") -> None:
+    def __init__(self, code: str, why: str = "", **details: str) -> None:
         super().__init__(f"{code}: {why}" if why else code)
         self.code = code
+        self.details = details
 
 
 @dataclass(eq=False)
@@ -41,7 +42,7 @@ class Message:
             "thread_ts": self.thread_ts,
             "blocks": self.blocks,
             "metadata": self.metadata if with_metadata else None,
-            "bot_id": BOT_ID if self.user == BOT_USER else None,
+            "bot_id": BOT_ID if self.user == BOT_USER and "files" not in self.extras else None,
         }
         fixed = {"type": "message", "ts": self.ts, "user": self.user, "text": self.text}
         return fixed | {name: value for name, value in optional.items() if value} | self.extras
@@ -55,14 +56,22 @@ class Workspace:
         self.groups: dict[str, list[str]] = {}
         self.channels: dict[str, str | None] = {CHANNEL: None}
         """Each channel, with the error that posting in it gives, if any."""
+        self.members: dict[str, set[str]] = {}
+        """The people in a channel. A channel with no entry has everyone in it."""
+        self.names: dict[str, str] = {}
+        """A channel with no entry is named after its id: C0GENERAL is "general"."""
+        self.kinds: dict[str, str] = {}
+        """Where an id's first letter does not tell: "group" for a private channel, "mpim" for a group DM."""
         self.messages: dict[tuple[str, str], Message] = {}
         self.threads: defaultdict[tuple[str, str | None], list[Message]] = defaultdict(list)
         """Replies by channel and root, and each channel's own messages under None."""
         self.private_notes: list[Message] = []
         self.reactions: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
         self.files: dict[str, bytes] = {}
+        self.file_details: dict[str, Json] = {}
         self.homes: dict[str, Json] = {}
         self.modals: dict[str, Json] = {}
+        """The modal that each person has open."""
         self.on_write: Callable[[Message], None] = lambda _message: None
         self._last_microsecond = 0
         self.add_user(BOT_USER, "Mobilerun", is_bot=True)
@@ -81,6 +90,36 @@ class Workspace:
 
     def direct_channel(self, user: str) -> str:
         return "D" + user[1:]
+
+    def add_group_dm(self, *users: str) -> str:
+        channel = f"C0GROUPDM{len(self.kinds)}"
+        self.channels[channel], self.members[channel], self.kinds[channel] = None, set(users), "mpim"
+        self.names[channel] = f"mpdm-{'--'.join(self.users[user]['name'] for user in users)}-1"
+        return channel
+
+    def kind(self, channel: str) -> str:
+        """As an event's `channel_type` names it."""
+        return self.kinds.get(channel) or {"G": "group", "D": "im"}.get(channel[:1], "channel")
+
+    def members_of(self, channel: str) -> set[str]:
+        """The bot is a member unless posting gives an error that says otherwise."""
+        if self.kind(channel) == "im":
+            people = {user for user in self.users if self.direct_channel(user) == channel}
+        else:
+            people = self.members.get(channel, set(self.users))
+        outside = self.channels.get(channel, "channel_not_found") in ("channel_not_found", "not_in_channel")
+        return people - {BOT_USER} if outside else people | {BOT_USER}
+
+    def describe_file(self, file_id: str, name: str, size: int, media_type: str) -> Json:
+        url = f"{self.url}/download/{file_id}"
+        details = {"id": file_id, "name": name, "mimetype": media_type, "size": size, "url_private_download": url}
+        self.file_details[file_id] = details
+        return details
+
+    def show_modal(self, user: str, view: Json, view_id: str) -> Json:
+        defaults = {"team_id": TEAM, "private_metadata": "", "callback_id": "", "external_id": ""}
+        self.modals[user] = defaults | view | {"id": view_id, "hash": self.next_ts()}
+        return self.modals[user]
 
     def next_ts(self) -> str:
         self._last_microsecond = max(self._last_microsecond + 1, int(self.now() * 1e6))
