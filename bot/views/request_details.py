@@ -1,45 +1,27 @@
 """An approval's parameters as readable lines."""
 
-import json
-import re
-from collections.abc import Iterator
-
 from bot.assistant.cards import Approval
 from bot.slack import limits
 from bot.slack.blocks import clip
+from bot.views.masking import MASK, Masker, leaves
 from bot.views.spelling import count, visible
 
-MASK = "••••••"
 CUT = "… [cut]"
-# Exact names only. Matching on a part would hide `token_amount` from the person who approves it.
-SECRET_KEYS = {
-    *("password", "passwd", "passphrase", "passcode", "pin", "otp", "cvv", "cvc"),
-    *("secret", "clientsecret", "apikey", "privatekey", "accesstoken", "refreshtoken"),
-}
-_EMPTY = ("null", "true", "false")
 _TITLE_SIZE, _NAME_SIZE, _VALUE_SIZE, _SHORT_VALUE_SIZE, _CUT_NOTE_SIZE = 500, 100, 500, 80, 80
 
 
 def title(approval: Approval) -> str:
     """A title may repeat a secret from the parameters, and it travels in notifications."""
-    return shortened(_scrubbed(approval.title or "Unnamed request", _secrets(approval)), _TITLE_SIZE)
+    return shortened(Masker(approval.params).hide(approval.title) or "Unnamed request", _TITLE_SIZE)
 
 
 def summary(approval: Approval, size: int) -> str:
     """Masked, and cut to fit. Long values are shortened first, so that they cannot push others out of sight."""
-    # A PIN can equal an amount, so among the values only secrets that are not numbers are looked for.
-    words = [secret for secret in _secrets(approval) if not secret.isdecimal()]
-    leaves = [(name, MASK if secret else _scrubbed(value, words)) for name, value, secret in _leaves(approval.params)]
-    for value_size in (_VALUE_SIZE, _SHORT_VALUE_SIZE):
-        lines, room = [], size - _CUT_NOTE_SIZE
-        for name, value in leaves:
-            line = f"{shortened(name, _NAME_SIZE)}: {shortened(value, value_size)}"
-            if (room := room - limits.size(line) - 1) < 0:
-                break
-            lines.append(line)
-        else:
-            return "\n".join(lines)
-    return "\n".join([*lines, f"[cut: {count(len(leaves) - len(lines), 'more line')} in the full request]"])
+    masker, given = Masker(approval.params), list(leaves(approval.params))
+    shown = [(name, MASK) if secret else (masker.hide(name), masker.hide(value)) for name, value, secret in given]
+    altered = sum(not leaf.secret and pair != (leaf.name, leaf.value) for leaf, pair in zip(given, shown, strict=True))
+    note = _masking_note(masker.hide(approval.title) != approval.title, altered)
+    return "\n".join([*_fitted(shown, size - limits.size(note) - 1), note] if note else _fitted(shown, size))
 
 
 def shortened(text: str, size: int) -> str:
@@ -48,31 +30,24 @@ def shortened(text: str, size: int) -> str:
 
 def in_full(approval: Approval) -> str:
     lines = [("Title", approval.title), ("Action", approval.action)]
-    lines += [(name, value) for name, value, _ in _leaves(approval.params)]
+    lines += [(name, value) for name, value, _ in leaves(approval.params)]
     return "\n".join(f"{visible(name)}: {visible(value)}" for name, value in lines)
 
 
-def _secrets(approval: Approval) -> list[str]:
-    return [
-        value for _, value, secret in _leaves(approval.params) if secret and len(value) >= 3 and value not in _EMPTY
-    ]
+def _masking_note(in_title: bool, other_values: int) -> str:
+    """A PIN can equal the amount, and nobody should approve an amount without knowing that it is hidden."""
+    places = (["the title"] if in_title else []) + ([count(other_values, "other value")] if other_values else [])
+    return f"[Masking a secret also hid all or part of {' and '.join(places)}. See Full request.]" if places else ""
 
 
-def _scrubbed(text: str, secrets: list[str]) -> str:
-    for secret in secrets:
-        text = re.sub(rf"(?<!\w)(?<!\d[.,]){re.escape(secret)}(?!\w|[.,]\d)", MASK, text)
-    return text
-
-
-def _leaves(value: object, name: str = "", secret: bool = False) -> Iterator[tuple[str, str, bool]]:
-    if isinstance(value, dict) and value:
-        for key, item in value.items():
-            bare = re.sub(r"[\s_-]", "", key.lower())
-            # As text, an authorization is a credential. As a structure, it is the payment itself.
-            hidden = secret or bare in SECRET_KEYS or (bare == "authorization" and isinstance(item, str))
-            yield from _leaves(item, f"{name}.{key}" if name else key, hidden)
-    elif isinstance(value, list) and value:
-        for index, item in enumerate(value, 1):
-            yield from _leaves(item, f"{name or 'item'} #{index}", secret)
-    elif name or value not in (None, {}, []):
-        yield name or "details", value if isinstance(value, str) and value else json.dumps(value), secret
+def _fitted(pairs: list[tuple[str, str]], size: int) -> list[str]:
+    for value_size in (_VALUE_SIZE, _SHORT_VALUE_SIZE):
+        lines, room = [], size - _CUT_NOTE_SIZE
+        for name, value in pairs:
+            line = f"{shortened(name, _NAME_SIZE)}: {shortened(value, value_size)}"
+            if (room := room - limits.size(line) - 1) < 0:
+                break
+            lines.append(line)
+        else:
+            return lines
+    return [*lines, f"[cut: {count(len(pairs) - len(lines), 'more line')} in the full request]"]
