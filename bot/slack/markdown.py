@@ -15,13 +15,17 @@ MOST_STRUCTURES = limits.MESSAGE_BLOCKS // 2 - 5
 _LONGEST_LEAD = 2000
 _LONGEST_HELD = 200
 
-_LIVE = re.compile(
-    r"<(?=!(?:here|channel|everyone|group|subteam|date)|@[A-Z0-9]|#[A-Z0-9]|[a-z][a-z0-9+.-]{1,20}:[^\s<>|]*\|)"
-    r"|(?<![^\W_])@(?=(?:here|channel|everyone)(?![^\W_]))"
+# An @ that opens a segment of a web address is part of the link.
+_ADDRESS = r"(?a:\bhttps?://[\w-]+(?:\.[\w-]+)+(?::\d+)?/(?:[\w/.%-]|(?<=/)@)*)"
+_ADDRESS_OR_LIVE = re.compile(
+    rf"(?P<address>{_ADDRESS})"
+    r"|<(?=!(?:here|channel|everyone|group|subteam|date)|@[A-Z0-9]|#[A-Z0-9]|[a-z][a-z0-9+.-]{1,20}:[^\s<>|]*\|)"
+    # @here/tiles and @channel_tips are other names.
+    r"|(?<![^\W_])@(?=(?:here|channel|everyone)(?![^\W_]|[/_][a-z0-9]))"
     r"|(?<=!\[\]\()(?=[@#!])",
     re.IGNORECASE,
 )
-_UNFINISHED_TOKEN = re.compile(r"<[^\s<>]*$|(?<!\w)@\w*$|!?\[[^\]]*(?:\]\([^\s)]*)?$|\*$")
+_UNFINISHED_TOKEN = re.compile(r"<[^\s<>]*$|(?<![^\W_])@\w*/?$|https?://[!-~]*$|!?\[[^\]]*(?:\]\([^\s)]*)?$|\*$")
 _FENCE = re.compile(r"\s*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[\s|:-]+")
 _HEADING_OR_RULE = re.compile(r" {0,3}(?:#{1,6}(?:\s.*)?|([-*_=])(?:\s*\1){2,}\s*)")
@@ -32,7 +36,7 @@ def defuse(text: str) -> str:
 
     Unlike an entity, it reads the same inside code as outside, and all other text is left as it is.
     """
-    return _LIVE.sub("\\g<0>\u2060", text)
+    return _ADDRESS_OR_LIVE.sub(lambda found: found["address"] or found[0] + "\u2060", text)
 
 
 def settled_length(text: str) -> int:

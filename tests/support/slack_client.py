@@ -7,8 +7,11 @@ from bot.sandbox.slack import people, validation
 from bot.sandbox.slack.workspace import APPROVER, BOT_USER, CHANNEL, MEMBER
 
 BOT = f"<@{BOT_USER}>"
+_BARE = r"@(?:here|channel|everyone)(?![^\W_]|[/_][A-Za-z0-9])"
 LIVE_MENTION = re.compile(
-    r"<!(?:here|channel|everyone|subteam)|<[@#][A-Z]|<https?:[^>\s]*\||(?<![^\W_])@(?:here|channel|everyone)\b"
+    r"<!(?:here|channel|everyone|subteam)|<[@#][A-Z]|<https?:[^>\s]*\|"
+    # After a slash, a bare one is live unless it is in a web address.
+    rf"|(?<![^\W_])(?<!/){_BARE}|(?<!\S)(?:(?!https?://)\S)*/{_BARE}"
 )
 
 

@@ -1,6 +1,7 @@
 import itertools
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -17,6 +18,7 @@ from tests.support.slack_client import LIVE_MENTION
 PIECES = [
     *("word ", "\n", "\n\n", " ", "**bold** ", "`a < b` ", "😀", "東京", "&", "<", "@", "|", "`"),
     *("<!channel>", "<!here|x>", "<@U123>", "<!subteam^S1>", " @everyone ", "<https://a.example|b>", "<#C1>"),
+    *("@here", "/", "_", "https://a.example/"),
     *("\n# Title\n", "\n---\n", "\n```py\n", "\n```\n", "\n| a | b |\n|---|---|\n", "| 1 | 2 |\n", "\n- item"),
 ]
 texts = st.lists(st.tuples(st.sampled_from(PIECES), st.sampled_from([1, 1, 1, 2, 30, 700])), max_size=25).map(
@@ -100,3 +102,39 @@ def test_each_word_appears_once_in_order_and_in_the_kind_of_block_that_it_was_wr
 def test_ordinary_code_is_left_exactly_as_it_is():
     code = "<!DOCTYPE html> <a href='x?a=1&b=2'> List<T> kim@here.example @decorator <https://example.com> a<b"
     assert markdown.defuse(code) == code
+
+
+def letter_by_letter(text):
+    return [as_sent(source) for state in states(text, [n / len(text) for n in range(len(text))]) for source in state]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "npm i @here/tiles",
+        "`npm i @here/tiles @channel/core`",
+        "see https://example.com/@channel_tips",
+        "see https://example.com:8443/u/@everyone now",
+        "[tips](https://example.com/@here)",
+        "follow @channel_tips",
+    ],
+)
+def test_a_name_that_only_looks_like_a_mention_can_be_copied_at_every_moment(text):
+    sent = letter_by_letter(text)
+    assert sent[-1] == text
+    assert all(text.startswith(part) for part in sent)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("hi @here", "hi @here/", "@here/ now", "@here/@channel", "_@channel_ now", "**@everyone**", "`@here`"),
+        *("you and/or/@here", "https://example.com/ @here", "[a](https://example.com/)@here", "@here, go"),
+        *("https://example.com/<!here>", "https://example.com/,@channel", "<https://example.com/@here|bank>"),
+    ],
+)
+def test_what_could_be_a_mention_is_broken_at_every_moment(text):
+    sent = letter_by_letter(text)
+    assert LIVE_MENTION.search(text)
+    assert sent[-1].replace("\u2060", "") == text
+    assert not any(map(LIVE_MENTION.search, sent))
