@@ -1,16 +1,35 @@
-"""Incoming messages as the plain text that their authors meant."""
+"""Incoming messages as markup, which is what is stored, and that as the plain text that their authors meant.
 
+Markup is Slack's own: <@U…>, <#C…> and <address|label> are tokens, and a typed <, > or & is an entity.
+"""
+
+import html
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-_TOKEN = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
+from bot.slack import emoji_names, rich_text
+from bot.slack.rich_text import TOKEN
+
 _USER = re.compile(r"<@(\w+)(?:\|[^<>]*)?>")
-_CODE_OR_EMOJI = re.compile(r"```.*?```|`[^`\n]*`|<[^<>]*>|(?<![^\W_])(:[\w+-]+:)(?::skin-tone-([2-6]):)?", re.DOTALL)
+_UNNAMED_CHANNEL = re.compile(r"<#(\w+)\|?>")
+_PERMALINK = re.compile(r"https?://[^\s/<>|]+/archives/[CDG][A-Z0-9]+/p\d+")
+_CODE_OR_EMOJI = re.compile(rf"```.*?```|`[^`\n]*`|<[^<>]*>|{emoji_names.SHORTCODE}", re.DOTALL)
+_ENTITY = re.compile(r"&(?:lt|gt|amp|#58);")
 
 
 def mentioned(markup: str) -> list[str]:
     return _USER.findall(markup)
+
+
+def channels(markup: str) -> list[str]:
+    """The channels whose names `to_plain` must be given."""
+    return _UNNAMED_CHANNEL.findall(markup)
+
+
+def links_to_message(markup: str) -> bool:
+    """If so, Slack may add the linked message a moment later, as an edit."""
+    return bool(_PERMALINK.search(markup))
 
 
 def opens_with_mention(markup: str) -> bool:
@@ -24,89 +43,70 @@ def without_address(markup: str, bot_user: str) -> str:
 
 
 def to_plain(markup: str, names: Mapping[str, str]) -> str:
-    text = _TOKEN.sub(lambda token: _spell(token[1], token[2], names), _CODE_OR_EMOJI.sub(_emoji, markup))
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    """`names` holds people and channels, by id."""
+    text = _CODE_OR_EMOJI.sub(lambda found: emoji_names.character(found[0]) if found[0][0] == ":" else found[0], markup)
+
+    def spelt(token: re.Match[str]) -> str:
+        words = _spell(token[1], token[2], names)
+        in_table = text.startswith("| ", text.rfind("\n", 0, token.start()) + 1)
+        return words.replace("|", "\\|") if in_table else words
+
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), TOKEN.sub(spelt, text))
 
 
 def own_content(message: Mapping[str, Any]) -> str:
-    """A person's `text` repeats their blocks, whereas an app's is often only a notification line."""
+    """What the author wrote or pasted."""
     text, blocks = message.get("text") or "", message.get("blocks") or []
-    if text and all(block.get("type") == "rich_text" for block in blocks):
-        return text
-    shown = "\n".join(_lines(blocks))
-    return shown if text in shown else f"{text}\n{shown}".strip()
+    shown = rich_text.to_markup(blocks, text)
+    # Beside rich text, `text` is a poorer copy. Beside an app's layout, it may say something of its own.
+    is_copy = shown and {block.get("type") for block in blocks} - set(rich_text.TABLES) == {"rich_text"}
+    written = shown if is_copy or text in shown else f"{text}\n{shown}".strip()
+    pasted = [rich_text.to_markup(item["blocks"]) for item in message.get("attachments") or [] if _is_pasted(item)]
+    return "\n\n".join(filter(None, [written, *pasted]))
 
 
 def attached_content(message: Mapping[str, Any]) -> str:
-    """Alerts and forwarded messages. Link previews are left out: the author did not write them."""
+    """Alerts, and forwarded or linked messages. Previews of web pages are left out: nobody here wrote them."""
     lines: list[str] = []
     for attachment in message.get("attachments") or []:
-        forwarded = attachment.get("is_share") or attachment.get("is_msg_unfurl")
-        if attachment.get("from_url") and not forwarded:
+        forwarded = _is_forwarded(attachment)
+        if _is_pasted(attachment) or (attachment.get("from_url") and not forwarded):
             continue
-        parts = [attachment.get(name) for name in ("pretext", "title", "title_link", "text")]
+        text = attachment.get("text")
+        originals = [
+            own_content({"text": text} | inner.get("message", {})) for inner in attachment.get("message_blocks") or []
+        ]
+        parts = [*(attachment.get(name) for name in ("pretext", "title", "title_link")), *(originals or [text])]
         parts += [f"{field.get('title', '')}: {field.get('value', '')}" for field in attachment.get("fields") or []]
-        parts += _lines(attachment.get("blocks"))
-        if not attachment.get("text"):
-            for inner in attachment.get("message_blocks") or []:
-                parts += _lines(inner.get("message", {}).get("blocks"))
+        parts.append(rich_text.to_markup(attachment.get("blocks")))
         if forwarded:
-            lines.append(f"Forwarded from {attachment.get('author_name') or 'someone'}:")
+            lines.append(f"Forwarded from {rich_text.without_tokens(attachment.get('author_name') or 'someone')}:")
         lines += [str(part) for part in parts if part] or [attachment.get("fallback") or ""]
     return "\n".join(lines).strip()
 
 
-def _lines(node: Any) -> Iterator[str]:
-    match node:
-        case list():
-            for item in node:
-                yield from _lines(item)
-        case {"type": "actions" | "input"}:
-            pass
-        case {"type": "rich_text_section" | "rich_text_quote", "elements": list(inline)}:
-            yield "".join(map(_inline, inline))
-        case {"type": "rich_text_preformatted", "elements": list(inline)}:
-            yield f"```{''.join(map(_inline, inline))}```"
-        case {"type": "rich_text_list", "elements": list(items)}:
-            yield from (f"- {line}" for line in _lines(items))
-        case {"type": "table", "rows": list(rows)}:
-            yield from (" | ".join(_lines(row)) for row in rows)
-        case {"text": str(text)} | {"alt_text": str(text)}:
-            yield text
-        case dict():
-            yield from _lines([node.get(name) for name in ("text", "fields", "elements")])
+def _is_forwarded(attachment: Mapping[str, Any]) -> bool:
+    return bool(attachment.get("is_share") or attachment.get("is_msg_unfurl"))
 
 
-def _inline(element: Mapping[str, Any]) -> str:
-    match element:
-        case {"type": "user", "user_id": user}:
-            return f"<@{user}>"
-        case {"type": "channel", "channel_id": channel}:
-            return f"<#{channel}>"
-        case {"type": "emoji", "name": name}:
-            return f":{name}:"
-        case {"type": "link", "url": url}:
-            return f"<{url}|{element.get('text') or url}>"
-    return str(element.get("text", "")).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+def _is_pasted(attachment: Mapping[str, Any]) -> bool:
+    """Slack puts a pasted table into an attachment that holds nothing else."""
+    kinds = {block.get("type") for block in attachment.get("blocks") or []}
+    has_more = any(attachment.get(name) for name in ("from_url", "pretext", "title", "text", "fields"))
+    return bool(kinds) and kinds <= set(rich_text.TABLES) and not has_more and not _is_forwarded(attachment)
 
 
 def _spell(target: str, label: str | None, names: Mapping[str, str]) -> str:
     if target.startswith("@"):
         return "@" + (names.get(target[1:]) or label or target[1:])
     if target.startswith("#"):
-        return "#" + (label or target[1:])
+        return "#" + (label or names.get(target[1:]) or target[1:])
+    if target.startswith("!date^") and label:
+        return label
     if target.startswith("!"):
-        return label or "@" + target[1:]
+        return "@" + (label or target[1:]).removeprefix("subteam^").removeprefix("@")
     address = re.sub(r"^(?:mailto|tel):", "", target)
-    if not label or label in (address, re.sub(r"^https?://", "", address)) or target.startswith("tel:"):
-        return label or address
-    return f"{label} ({address})"
-
-
-def _emoji(match: re.Match[str]) -> str:
-    if not match[1]:
-        return match[0]
-    import emoji  # Slow to import, and most requests hold none.
-
-    tone = chr(0x1F3FB + int(match[2]) - 2) if match[2] else ""
-    return emoji.emojize(match[1], language="alias") + tone
+    if not label:
+        return address
+    same_number = target.startswith("tel:") and re.sub(r"[\s().-]", "", label) == re.sub(r"[\s().-]", "", address)
+    return label if same_number or label in (address, re.sub(r"^https?://", "", address)) else f"{label} ({address})"
