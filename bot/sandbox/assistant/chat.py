@@ -112,11 +112,11 @@ class Chat:
 
     def history(self, args: Json) -> Json:
         if self.quirks.history_at_newer_address != ("id" in args):
-            raise Problem(404)
+            raise Problem(self.quirks.other_history_address_answers)
         session = self._session(args.get("id") or args["sessionId"])
-        messages = [message for turn in session.turns for message in turn.messages()]
+        messages = [message for turn in session.turns if turn.in_history for message in turn.messages()]
         listed = messages[-min(int(args.get("limit", 50)), self.quirks.history_window) :]
-        turn = {"turnActive": session.running is not None, "turnState": session.turn_state()}
+        turn = {"turnActive": session.turn_active, "turnState": session.turn_state()}
         if "id" in args:
             return {"data": listed, "hasMore": len(listed) < len(messages), "turn": turn}
         outcomes = [None, *(each.outcome for each in session.turns if each.outcome)]
@@ -137,19 +137,24 @@ class Chat:
         )
         if not well_formed or (isinstance(asked, list) and asked and len(asked) != len(answers)):
             raise Problem(400)
-        return self._reply(args["questionId"], answers)
+        return self._reply(args, "questionId", answers)
 
     def dismiss(self, args: Json) -> Json:
-        return self._reply(args["questionId"], "dismissed")
+        return self._reply(args, "questionId", "dismissed")
 
     def decide(self, args: Json) -> Json:
         card = self._card(args["permissionId"])
         resets = card and isinstance(card.part["input"], dict) and card.part["input"].get("action") == "devices.reset"
         if args["response"] not in ("once", "reject", *([] if resets else ["always"])):
             raise Problem(400)
-        return self._reply(args["permissionId"], args["response"])
+        return self._reply(args, "permissionId", args["response"])
 
-    def _reply(self, ident: str, reply: Any) -> Json:
+    def _reply(self, args: Json, id_field: str, reply: Any) -> Json:
+        ident = args[id_field]
+        if "sessionId" in args:
+            turn = self._session(args["sessionId"]).running
+            if self._card(ident) and not (turn and ident in turn.cards):
+                raise Problem(404)
         self.replies.append((ident, reply))
         self.resolve(ident, reply)
         return {"ok": True}

@@ -14,6 +14,7 @@ class StoredFile:
     size: int
     content: bytes = b""
     ready: bool = False
+    session: str | None = None
 
 
 class Files:
@@ -31,7 +32,9 @@ class Files:
         return [web.route("*", "/{id}", self._storage)]
 
     def reserve(self, args: Json) -> Json:
-        self.stored[ident := new_id()] = StoredFile(args["filename"], args["mimeType"], args["sizeBytes"])
+        self.stored[ident := new_id()] = StoredFile(
+            args["filename"], args["mimeType"], args["sizeBytes"], session=args.get("chatSessionId")
+        )
         return {"fileId": ident, "putUrl": f"{self.storage_url}/{ident}", "expiresAt": A_DATE}
 
     def confirm(self, args: Json) -> Json:

@@ -125,6 +125,63 @@ def emit(frame: Json | str, *, in_history: bool = False) -> Step:
     return step
 
 
+def begin_step() -> Step:
+    async def step(turn: Turn) -> None:
+        turn.parts.append({"type": "step-start"})
+        turn.emit({"type": "start-step"})
+
+    return step
+
+
+def reset_step() -> Step:
+    """Take back all since the step began. A replay still holds it, and history does not."""
+
+    async def step(turn: Turn) -> None:
+        while turn.parts and turn.parts[-1]["type"] != "step-start":
+            part = turn.parts.pop()
+            turn.cards = {ident: card for ident, card in turn.cards.items() if card.part is not part}
+        turn.emit({"type": "reset-step"})
+
+    return step
+
+
+def leave_note(kind: str, text: str) -> Step:
+    """The platform's note on a failure, which only history holds."""
+
+    async def step(turn: Turn) -> None:
+        turn.notes.append({"parts": [{"type": "text", "text": text}], "metadata": {"notice": kind}})
+
+    return step
+
+
+def waking(during: Step, *, in_history: bool = True) -> Step:
+    """The turn is open, but `turnActive` is false."""
+
+    async def step(turn: Turn) -> None:
+        turn.active, turn.in_history = False, in_history
+        try:
+            await during(turn)
+        finally:
+            turn.active = turn.in_history = True
+
+    return step
+
+
+def play_recording(sse: str, parts: list[Json], outcome: str = "completed", every_s: float = 0) -> Step:
+    """A whole turn from a recorded event stream. History holds `parts` once it has ended."""
+
+    async def step(turn: Turn) -> None:
+        for line in sse.split("\n"):
+            if line.startswith("data: ") and line != "data: [DONE]":
+                turn.emit(line.removeprefix("data: "))
+                await asyncio.sleep(every_s)
+        turn.parts = parts
+        turn.end(outcome, last_frame=False)
+        await asyncio.sleep(0)
+
+    return step
+
+
 def end(outcome: str) -> Step:
     async def step(turn: Turn) -> None:
         if outcome == "error":

@@ -21,6 +21,7 @@ class Quirks:
     history_shows_running_text: bool = True
     history_keeps_closed_cards: bool = True
     history_at_newer_address: bool = False
+    other_history_address_answers: int = 404
     history_window: int = 100
     replay_skips: int = 0
 
@@ -38,6 +39,10 @@ class Turn:
         self.frames: list[Json | str] = []
         self.parts: list[Json] = []
         self.cards: dict[str, OpenCard] = {}
+        self.notes: list[Json] = []
+        self.active = True
+        """False while the turn is open but no runtime has taken it, as when one is waking."""
+        self.in_history = True
         self.outcome: str | None = None
         self.last_reply: Any = None
         self.script: asyncio.Task[None] | None = None
@@ -51,13 +56,15 @@ class Turn:
         self.news.set()
         self.news = asyncio.Event()
 
-    def end(self, outcome: str) -> None:
+    def end(self, outcome: str, *, last_frame: bool = True) -> None:
         if not self.outcome:
             self.outcome = outcome
             for card in self.cards.values():
                 card.part["state"] = "output-error"
             self.cards.clear()
-            self.emit({"type": "abort" if outcome.startswith("aborted") else "finish"})
+            if last_frame:
+                self.frames.append({"type": "abort" if outcome.startswith("aborted") else "finish"})
+            self.tell_listeners()
             if self.script:
                 self.script.cancel()
 
@@ -78,6 +85,10 @@ class Turn:
                 message(f"synth_question_{ident}", "assistant", [card.part], synthetic=True)
                 for ident, card in self.cards.items()
             ),
+            *(
+                message(f"note-{number}-{self.id}", "assistant", synthetic=True, **note)
+                for number, note in enumerate(self.notes)
+            ),
         ]
 
 
@@ -97,6 +108,10 @@ class Session:
     def running(self) -> Turn | None:
         return self.turns[-1] if self.turns and not self.turns[-1].outcome else None
 
+    @property
+    def turn_active(self) -> bool:
+        return bool(self.running and self.running.active)
+
     def wire(self) -> Json:
         return {
             **{name: getattr(self, name) for name in ("id", "title", "description", "agent", "status", "pinned")},
@@ -108,13 +123,12 @@ class Session:
             "lastActiveAt": A_DATE,
             "contextExhaustedAt": A_DATE if self.exhausted else None,
             "promptStatus": "machine_replaced" if self.replaced else "ready",
-            "turnActive": self.running is not None,
+            "turnActive": self.turn_active,
         }
 
     def turn_state(self) -> Json | None:
-        if not self.turns:
+        if not (turn := next((turn for turn in reversed(self.turns) if turn.in_history), None)):
             return None
-        turn = self.turns[-1]
         flags = {
             "abortRequested": False,
             "attachable": not turn.outcome,
@@ -123,7 +137,7 @@ class Session:
         }
         return {
             "id": turn.id,
-            "phase": "closed" if turn.outcome else "running",
+            "phase": "closed" if turn.outcome else "running" if turn.active else "created",
             "outcome": turn.outcome,
             "revision": 1,
             "startedAt": A_DATE,
