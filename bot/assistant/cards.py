@@ -1,4 +1,4 @@
-"""Questions and approvals as Mobilerun raises them. Reading is lenient: an unread card hangs its turn."""
+"""Questions and approvals as Mobilerun raises them. Odd ones are read too: a turn waits for its card for ever."""
 
 import json
 from typing import Any, Literal
@@ -64,10 +64,18 @@ class Ask(BaseModel):
         return bool(self.ids & other.ids) or (twins and bool(self.own_id or other.own_id))
 
     def learn(self, other: "Ask") -> None:
-        """Take in another sighting. What is asked never changes: a person may already have read it."""
+        """Take in a later sighting. Its input replaces ours, unless it came without any."""
+        if _has_input(other):
+            self.approval, self.questions = other.approval, other.questions
         self.call_ids = list(dict.fromkeys(self.call_ids + other.call_ids))
         self.own_id = self.own_id or other.own_id
         self.open = self.open and other.open
+
+
+def _has_input(ask: Ask) -> bool:
+    if ask.approval:
+        return bool(ask.approval.action or ask.approval.params)
+    return any(question.options or question.text not in ("", "{}") for question in ask.questions)
 
 
 def read_ask(tool: str, call_id: object, payload: object, *, is_open: bool) -> Ask | None:
@@ -84,7 +92,7 @@ def read_ask(tool: str, call_id: object, payload: object, *, is_open: bool) -> A
         ]
     else:
         action = fields["action"].strip() if isinstance(fields.get("action"), str) else ""
-        # Nothing that describes the request may be left out of what its approver sees.
+        # Unknown fields are shown with the parameters, so that the approver sees the whole request.
         others = {name: value for name, value in fields.items() if name not in _KNOWN_FIELDS}
         params = (
             payload if not action else {"params": fields.get("params"), **others} if others else fields.get("params")
@@ -96,7 +104,7 @@ def read_ask(tool: str, call_id: object, payload: object, *, is_open: bool) -> A
 
 
 def _shallow(value: Any, depth: int) -> Any:
-    """Deeper nesting could not be stored."""
+    """Cuts off deep nesting, which pydantic would refuse to store."""
     if not isinstance(value, dict | list):
         return value
     if not depth:

@@ -4,15 +4,18 @@ import asyncio
 from typing import Any
 from urllib.parse import quote
 
+from bot.assistant import decoding
 from bot.assistant.cards import Answer, Choice
-from bot.assistant.errors import NotFound
+from bot.assistant.errors import Gone, Rejected
 from bot.assistant.files import Files
 from bot.assistant.history import History, Session
 from bot.assistant.http import Http, typed_errors
-from bot.assistant.stream import Stream, well_formed
+from bot.assistant.stream import Stream
 
 HISTORY_LIMIT = 100
 STREAM_OPENS_WITHIN_S = 60
+WAKES_WITHIN_S = 11 * 60
+"""A prompt may have to wait for the account's runtime, which can take ten minutes to wake."""
 _CHAT = "assistant/chat"
 
 
@@ -20,6 +23,7 @@ class Assistant:
     def __init__(self, base_url: str, api_key: str, agent: str | None = None) -> None:
         self._http = Http(base_url, api_key)
         self._persona = {"agent": agent} if agent else {}
+        self._history_readers = [self._history_by_query, self._history_by_path]
         self.files = Files(self._http)
 
     async def close(self) -> None:
@@ -28,7 +32,7 @@ class Assistant:
     async def sessions(self) -> list[Session]:
         response = await self._http.call("GET", f"{_CHAT}/sessions")
         with typed_errors():
-            return [Session.model_validate(session) for session in response.json()["sessions"]]
+            return [Session.model_validate(session) for session in decoding.body(response)["sessions"]]
 
     async def session(self, session_id: str) -> Session | None:
         """There is no endpoint for one session. An archived one is not listed."""
@@ -38,7 +42,7 @@ class Assistant:
         body = {"title": title, "description": description, **self._persona}
         response = await self._http.call("POST", f"{_CHAT}/sessions", json=body, idempotency_key=idempotency_key)
         with typed_errors():
-            return Session.model_validate(response.json()["session"])
+            return Session.model_validate(decoding.body(response)["session"])
 
     async def update_session(
         self, session_id: str, *, title: str | None = None, pinned: bool | None = None, archive: bool = False
@@ -51,7 +55,7 @@ class Assistant:
         """Start a turn. Not idempotent: after `Unavailable`, read history before sending again."""
         body = {"sessionId": session_id, "message": message, **self._persona}
         with typed_errors():
-            async with asyncio.timeout(STREAM_OPENS_WITHIN_S):
+            async with asyncio.timeout(WAKES_WITHIN_S):
                 return Stream(await self._http.open_stream("POST", f"{_CHAT}/message", json=body))
 
     async def attach(self, session_id: str) -> Stream | None:
@@ -65,30 +69,56 @@ class Assistant:
         return Stream(response)
 
     async def history(self, session_id: str) -> History:
-        query: dict[str, Any] = {"limit": HISTORY_LIMIT}
-        with typed_errors():
-            try:
-                response = await self._http.call("GET", f"{_CHAT}/messages", params=query | {"sessionId": session_id})
-                page = response.json()
-            except NotFound:
-                # The vendor's SDKs disagree on the address, so only a 404 from both means "gone".
-                page = (await self._http.call("GET", f"{_session_path(session_id)}/messages", params=query)).json()
-                page = {"messages": page["data"], "truncated": page["hasMore"], **page["turn"]}
-            return History.model_validate(well_formed(page))
+        """The vendor's SDKs give two addresses for it. The one that answered last is tried first."""
+        first, second = self._history_readers
+        try:
+            return await first(session_id)
+        except (Gone, Rejected) as error:
+            if error.code == "session_machine_replaced":
+                raise
+            first_error = error
+        try:
+            history = await second(session_id)
+        except (Gone, Rejected) as error:
+            if error.code == "session_machine_replaced" or isinstance(error, Gone) == isinstance(first_error, Gone):
+                raise
+            # Either error may be about the address, so the session list decides whether the session is gone.
+            gone, rejected = (error, first_error) if isinstance(error, Gone) else (first_error, error)
+            raise (rejected if await self.session(session_id) else gone) from None
+        self._history_readers = [second, first]
+        return history
 
     async def abort(self, session_id: str, turn_id: str | None) -> None:
         body = {"sessionId": session_id} | ({"expectedTurnId": turn_id} if turn_id else {})
         await self._http.call("POST", f"{_CHAT}/abort", json=body)
 
-    async def answer_question(self, question_id: str, answers: list[Answer], idempotency_key: str) -> None:
-        body = {"questionId": question_id, "answers": answers}
-        await self._http.call("POST", f"{_CHAT}/question", json=body, idempotency_key=idempotency_key)
+    async def answer_question(
+        self, question_id: str, answers: list[Answer], idempotency_key: str, session_id: str | None = None
+    ) -> None:
+        await self._answer("question", {"questionId": question_id, "answers": answers}, session_id, idempotency_key)
 
-    async def dismiss_question(self, question_id: str) -> None:
-        await self._http.call("POST", f"{_CHAT}/question/reject", json={"questionId": question_id})
+    async def dismiss_question(self, question_id: str, session_id: str | None = None) -> None:
+        await self._answer("question/reject", {"questionId": question_id}, session_id)
 
-    async def answer_approval(self, permission_id: str, choice: Choice) -> None:
-        await self._http.call("POST", f"{_CHAT}/permission", json={"permissionId": permission_id, "response": choice})
+    async def answer_approval(self, permission_id: str, choice: Choice, session_id: str | None = None) -> None:
+        await self._answer("permission", {"permissionId": permission_id, "response": choice}, session_id)
+
+    async def _answer(self, path: str, body: dict[str, Any], session_id: str | None, key: str | None = None) -> None:
+        session = {"sessionId": session_id} if session_id else {}
+        await self._http.call("POST", f"{_CHAT}/{path}", json=body | session, idempotency_key=key)
+
+    async def _history_by_query(self, session_id: str) -> History:
+        query = {"sessionId": session_id, "limit": HISTORY_LIMIT}
+        response = await self._http.call("GET", f"{_CHAT}/messages", params=query)
+        with typed_errors():
+            return History.model_validate(decoding.body(response))
+
+    async def _history_by_path(self, session_id: str) -> History:
+        query = {"limit": HISTORY_LIMIT}
+        response = await self._http.call("GET", f"{_session_path(session_id)}/messages", params=query)
+        with typed_errors():
+            page = decoding.body(response)
+            return History.model_validate({"messages": page["data"], "truncated": page["hasMore"], **page["turn"]})
 
 
 def _session_path(session_id: str) -> str:

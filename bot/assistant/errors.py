@@ -1,15 +1,28 @@
 """One error for each way in which a call to Mobilerun can fail."""
 
+import re
 from contextlib import suppress
 
 import httpx
+import structlog
+
+from bot.assistant import decoding
+
+REASON_CHARS = 300
+
+log = structlog.get_logger()
 
 
 class AssistantError(Exception):
-    def __init__(self, status: int | None = None, retry_after_s: float = 0) -> None:
+    def __init__(
+        self, status: int | None = None, retry_after_s: float = 0, code: str | None = None, reason: str = ""
+    ) -> None:
         super().__init__(f"HTTP {status}" if status else "no answer")
         self.status = status
         self.retry_after_s = retry_after_s
+        self.code = code
+        self.reason = reason
+        """Mobilerun's own words, to show as plain text. They may quote a request, so they are never logged."""
 
 
 class Unavailable(AssistantError):
@@ -57,7 +70,7 @@ class MachineReplaced(Gone):
 
 
 class TurnInFlight(AssistantError):
-    """409."""
+    """Any other 409. No code is documented for a turn in flight, so only history can confirm that there is one."""
 
 
 class ParallelLimit(AssistantError):
@@ -86,10 +99,27 @@ _BY_STATUS = {
 
 
 def from_response(response: httpx.Response) -> AssistantError:
-    status, code, retry_after_s = response.status_code, None, 0.0
-    with suppress(ValueError, AttributeError):  # A proxy answers in HTML.
-        code = response.json().get("code")
+    """Every refusal passes through here, and is logged."""
+    status, problem, retry_after_s = response.status_code, {}, 0.0
+    with suppress(ValueError, TypeError):  # A proxy answers in HTML.
+        problem = {**decoding.body(response)}
     with suppress(ValueError):
         retry_after_s = float(response.headers.get("Retry-After", 0))
-    kind = _BY_CODE.get(str(code)) or _BY_STATUS.get(status) or (Unavailable if status >= 500 else Rejected)
-    return kind(status, retry_after_s)
+    code = str(problem.get("code") or "")
+    named = code if re.fullmatch(r"[\w.:-]{1,64}", code) else None  # Anything longer is prose, and is not logged.
+    said = [problem.get(name) for name in ("detail", "message", "error", "title", "code")]
+    reason = next((text for text in said if isinstance(text, str) and text.strip()), "")
+    request = response.request
+    if key := request.headers.get("Authorization", "").removeprefix("Bearer "):
+        reason = reason.replace(key, "[the API key]")
+    # A call without the key goes to a presigned address, whose path may hold a file's name.
+    call = f"{request.method} {request.url.path if key else 'storage'}"
+    log.warning("Mobilerun refused a call", call=call, status=status, code=named)
+    kind = _BY_CODE.get(code) or _BY_STATUS.get(status) or (Unavailable if status >= 500 else Rejected)
+    return kind(status, retry_after_s, named, brief(reason))
+
+
+def brief(reason: object) -> str:
+    """Mobilerun's words on a failure, as one line of bounded length."""
+    line = " ".join(reason.split()) if isinstance(reason, str) else ""
+    return line if len(line) <= REASON_CHARS else line[: REASON_CHARS - 1] + "…"

@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote_to_bytes
 
 import httpx
 
+from bot.assistant import decoding
 from bot.assistant.errors import Gone, TurnInFlight
 from bot.assistant.http import Http, checked, typed_errors
 
@@ -25,12 +26,15 @@ class Files:
     def __init__(self, http: Http) -> None:
         self._http = http
 
-    async def reserve(self, name: str, media_type: str, size: int) -> tuple[str, str]:
+    async def reserve(self, name: str, media_type: str, size: int, session_id: str | None = None) -> tuple[str, str]:
         """The new file's id, and the address that takes its bytes."""
         body = {"filename": name, "mimeType": media_type, "sizeBytes": size, "zone": "user"}
+        if session_id:
+            body["chatSessionId"] = session_id
         response = await self._http.call("POST", "agents/files/upload-url", json=body)
         with typed_errors():
-            return response.json()["fileId"], response.json()["putUrl"]
+            slot = decoding.body(response)
+            return slot["fileId"], slot["putUrl"]
 
     async def fill(self, file_id: str, put_url: str, media_type: str, size: int, chunks: AsyncIterable[bytes]) -> None:
         headers = {"Content-Type": media_type, "Content-Length": str(size)}
@@ -39,7 +43,7 @@ class Files:
         await self._http.call("POST", f"{_path(file_id)}/confirm")
 
     async def delete(self, file_id: str, *, confirmed: bool) -> None:
-        # An upload that was cut off may be in either state, and each has its own endpoint.
+        # An upload that was cut off may be pending or confirmed, and each state has its own endpoint.
         for suffix in [""] if confirmed else ["/pending", ""]:
             with suppress(Gone, TurnInFlight):
                 await self._http.call("DELETE", _path(file_id) + suffix)

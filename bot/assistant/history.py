@@ -2,13 +2,25 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, OnErrorOmit
 from pydantic.alias_generators import to_camel
 
+from bot.assistant.errors import brief
 from bot.assistant.reply import Reply, UnreadableFrame
+
+UNFINISHED = "unfinished"
+"""Our outcome for a turn that Mobilerun reports as `completed`, but on which it left a failure note."""
+
+
+@dataclass(frozen=True)
+class Note:
+    """The platform's own word on a turn that went wrong, such as `no_progress` or `empty_answer`."""
+
+    kind: str
+    text: str
 
 
 class Wire(BaseModel):
@@ -32,21 +44,36 @@ class Message(Wire):
 
     @property
     def opens_a_turn(self) -> bool:
-        """A steering message is written by a user, but into a turn that is already running."""
+        """True for a user's prompt. A steering message also has the user's role, but joins a running turn."""
         return self.role == "user" and not self.synthetic and not (self.metadata or {}).get("steer")
 
+    @property
+    def note(self) -> Note | None:
+        if not (self.synthetic and (kind := brief((self.metadata or {}).get("notice")))):
+            return None
+        return Note(kind, brief(" ".join(self._texts)) or kind.replace("_", " "))
+
     def says(self, text: str) -> bool:
-        parts = [str(part.get("text", "")) for part in self.parts if isinstance(part, dict)]
-        return any(said.split() == text.split() for said in [" ".join(parts), *parts])
+        return any(said.split() == text.split() for said in [" ".join(self._texts), *self._texts])
+
+    @property
+    def _texts(self) -> list[str]:
+        return [str(part.get("text", "")) for part in self.parts if isinstance(part, dict)]
 
 
 class TurnState(Wire):
     id: str | None = None
     outcome: str | None = None
+    phase: str | None = None
+
+    @property
+    def is_open(self) -> bool:
+        """The outcome is null for as long as the turn is open, whatever `turnActive` says."""
+        return bool(self.id) and not self.outcome and self.phase not in ("delivered", "failed")
 
 
 class Bookmark(BaseModel):
-    """Where a turn begins. The same text may be sent twice, so the text alone cannot tell."""
+    """Where a turn begins. The prompt's text alone cannot identify it, because the same text may be sent twice."""
 
     after: str | None
     """The last message before the turn; None in a new session."""
@@ -64,6 +91,9 @@ class Snapshot:
     outcome: str | None = None
     begun: bool = True
     """False while history shows nothing of the turn, not even its prompt."""
+    notes: tuple[Note, ...] = ()
+    idle: bool = False
+    """`running` only because it has no outcome yet: `turnActive` is false. The caller must bound its wait."""
 
 
 class History(Wire):
@@ -72,6 +102,10 @@ class History(Wire):
     last_turn_outcome: str | None = None
     turn_state: TurnState | None = None
     truncated: bool | None = None
+
+    @property
+    def has_an_open_turn(self) -> bool:
+        return self.turn_active or bool(self.turn_state and self.turn_state.is_open)
 
     def bookmark_next(self, prompt: str) -> Bookmark:
         lasting = [message.id for message in self.messages if not message.synthetic]
@@ -90,7 +124,7 @@ class History(Wire):
         found = any(message.opens_a_turn and message.says(bookmark.prompt or "") for message in messages)
         if reaches_back:
             return found
-        # The window has moved past the bookmark, so all that it holds is newer.
+        # The bookmarked message is older than this page, so a match on a truncated page was sent after it.
         return True if found and self.truncated else None
 
     def has_a_prompt_after(self, bookmark: Bookmark) -> bool:
@@ -98,7 +132,10 @@ class History(Wire):
 
     def snapshot(self, bookmark: Bookmark) -> Snapshot:
         messages, whole = self._since(bookmark)
+        if whole and bookmark.prompt is not None:
+            messages = list(dropwhile(lambda message: message.note, messages))  # These are on the turn before.
         state, begun, turn_id = self.turn_state or TurnState(), bool(messages) or bookmark.prompt is None, None
+        earlier_turns = {message.turn_id for message in self.messages[: len(self.messages) - len(messages)]}
         if bookmark.prompt is not None:
             prompts = [index for index, message in enumerate(messages) if message.opens_a_turn]
             ours = [index for index in prompts if messages[index].says(bookmark.prompt)]
@@ -106,17 +143,39 @@ class History(Wire):
                 start = (ours or prompts)[0] if whole or self.truncated else ours[-1]
                 messages, whole, turn_id = messages[start + 1 :], True, messages[start].turn_id
         turn_id = turn_id or (messages[0].turn_id if messages and not messages[0].opens_a_turn else None)
-        ours_until = takewhile(
-            lambda message: not message.opens_a_turn or (turn_id and message.turn_id == turn_id), messages
+        own = list(
+            takewhile(lambda message: not message.opens_a_turn or (turn_id and message.turn_id == turn_id), messages)
         )
-        reply = _fold(own := list(ours_until), ours=bookmark.prompt is not None)
+        reply = _fold(own, ours=bookmark.prompt is not None)
         reply.from_the_start = whole
+        notes = tuple(note for message in own if (note := message.note))
         if len(own) < len(messages) and not (turn_id and turn_id == state.id):  # The state describes a later turn.
-            return Snapshot(reply, running=False)
-        outcome = (state.outcome or self.last_turn_outcome) if begun and not self.turn_active else None
-        return Snapshot(reply, self.turn_active, state.id if self.turn_active else None, outcome, begun)
+            reply.end_text()
+            return Snapshot(reply, running=False, outcome=UNFINISHED if notes else None, notes=notes)
+        if self.turn_active:
+            return Snapshot(reply, True, state.id, None, begun, notes)
+        if state.is_open:
+            return Snapshot(reply, True, state.id, None, begun, notes, idle=True)
+        if not begun:
+            return Snapshot(reply, running=False, begun=False)
+        outcome = self._latest_outcome()
+        state_is_older = bool(state.id and turn_id) and state.id != turn_id and state.id in earlier_turns
+        if bookmark.prompt is not None and not own and (state_is_older or not (state.id or outcome)):
+            return Snapshot(reply, True, turn_id, idle=True)  # The prompt is stored, but its turn has not started.
+        reply.end_text()
+        reply.finished = outcome == "completed"
+        return Snapshot(
+            reply, False, None, UNFINISHED if notes and outcome in ("completed", None) else outcome, True, notes
+        )
+
+    def _latest_outcome(self) -> str | None:
+        state = self.turn_state or TurnState()
+        if state.id and not state.outcome:  # `lastTurnOutcome` would be that of the turn before.
+            return "error" if state.phase == "failed" else None
+        return state.outcome or self.last_turn_outcome
 
     def _since(self, bookmark: Bookmark) -> tuple[list[Message], bool]:
+        """The messages after the bookmark, and whether this page reaches back to it."""
         for index, message in enumerate(self.messages):
             if message.id == bookmark.after:
                 return self.messages[index + 1 :], True
@@ -130,6 +189,8 @@ def _fold(messages: list[Message], *, ours: bool) -> Reply:
             continue
         # The platform's notes and notifications are not in the stream, and are no part of the answer.
         aside = message.synthetic or (ours and message.source == "notification")
+        if not aside:
+            reply.end_text()  # An earlier message gets no more text, even if it was cut off in mid-part.
         for part in message.parts:
             if isinstance(part, dict) and not (aside and part.get("type") == "text"):
                 with suppress(UnreadableFrame):

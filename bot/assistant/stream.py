@@ -1,13 +1,14 @@
 """Frames out of a server-sent event stream."""
 
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 import httpx
 import structlog
 from httpx_sse import EventSource
 
+from bot.assistant.decoding import may_be_ill_formed, well_formed
 from bot.assistant.errors import FrameTooLarge, Unavailable
 from bot.assistant.reply import Frame
 
@@ -20,12 +21,13 @@ class Stream:
     def __init__(self, response: httpx.Response) -> None:
         self.unreadable_frames = 0
         self._response = response
+        self._half_emoji: dict[str, str] = {}
+        """By text part: JavaScript may cut a delta between the two halves of an emoji."""
         assert isinstance(response.stream, httpx.AsyncByteStream)
         response.stream = _Bounded(response.stream)
 
     async def frames(self) -> AsyncIterator[Frame]:
-        """Ends when the connection does, which need not be when the turn does."""
-        half_a_character = ""
+        """Ends when the connection closes. The turn may still be running then."""
         try:
             async for event in EventSource(self._response).aiter_sse():
                 if event.data == "[DONE]":
@@ -34,13 +36,11 @@ class Stream:
                     frame = json.loads(event.data)
                 except (ValueError, RecursionError):
                     frame = None
-                if isinstance(frame, dict):
-                    if frame.get("type") == "text-delta" and isinstance(frame.get("delta"), str):
-                        # JavaScript may cut a delta between the two halves of an emoji.
-                        delta = half_a_character + frame["delta"]
-                        half_a_character = delta[-1] if "\ud800" <= delta[-1:] <= "\udbff" else ""
-                        frame["delta"] = delta.removesuffix(half_a_character)
-                    yield well_formed(frame)
+                if isinstance(frame, dict) and (self._half_emoji or may_be_ill_formed(event.data)):
+                    for whole in self._with_whole_emoji(frame):
+                        yield well_formed(json.dumps(whole))
+                elif isinstance(frame, dict):
+                    yield frame
                 elif event.data:
                     self.unreadable_frames += 1
                     log.warning("skipped a frame that is not a JSON object", size=len(event.data))
@@ -49,6 +49,20 @@ class Stream:
 
     async def aclose(self) -> None:
         await self._response.aclose()
+
+    def _with_whole_emoji(self, frame: Frame) -> Iterator[Frame]:
+        text_id = str(frame.get("id"))
+        match frame:
+            case {"type": "text-delta", "delta": str(delta)}:
+                delta = self._half_emoji.pop(text_id, "") + delta
+                if "\ud800" <= delta[-1:] <= "\udbff":
+                    delta, self._half_emoji[text_id] = delta[:-1], delta[-1]
+                frame["delta"] = delta
+            case {"type": "text-end"} if text_id in self._half_emoji:
+                yield {"type": "text-delta", "id": frame.get("id"), "delta": self._half_emoji.pop(text_id)}
+            case {"type": "reset-step"}:
+                self._half_emoji.clear()
+        yield frame
 
 
 class _Bounded(httpx.AsyncByteStream):
@@ -67,12 +81,6 @@ class _Bounded(httpx.AsyncByteStream):
 
     async def aclose(self) -> None:
         await self._inner.aclose()
-
-
-def well_formed(value: Any) -> Any:
-    """JSON can carry half a character, which nothing downstream could encode."""
-    text = json.dumps(value, ensure_ascii=False)
-    return json.loads(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
 
 
 def shape(value: Any, depth: int = 2) -> str:
