@@ -42,6 +42,8 @@ class Hold(BaseModel):
 
     id: str = Field(default_factory=new_id)
     obstacle: Obstacle
+    reason: str = ""
+    """Mobilerun's own words, if it refused."""
     requests: list[Request]
 
 
@@ -59,6 +61,8 @@ class Ending(BaseModel):
     incomplete: bool = False
     sources: dict[str, str] = {}
     as_footer: bool = False
+    reasons: list[str] = []
+    """Mobilerun's own words on what went wrong."""
 
 
 class Turn(BaseModel):

@@ -20,11 +20,19 @@ def sighted(thread: Thread, turn: Turn, ask: Ask) -> None:
         turn.seen_cards = sorted(ask.ids.union(turn.seen_cards))
         thread.changed()
     if known:
-        known.ask.learn(ask)
+        _learn(thread, known, ask)
         if not known.ask.open:
             no_longer_awaited(thread, known, "stopped" if turn.stopped_by else "elsewhere")
     elif ask.open and not seen:
         _raise(thread, turn, ask)
+
+
+def retracted(thread: Thread, turn: Turn, ask: Ask) -> None:
+    """The stream took the card back. It reopens if history still lists it."""
+    for card in thread.task.open_cards:
+        if card.turn == turn.id and card.ask.is_same(ask):
+            turn.vanished_cards.append(card.ask.reply_id)
+            no_longer_awaited(thread, card, "elsewhere")
 
 
 def review(thread: Thread, turn: Turn, snapshot: Snapshot, *, raise_new: bool) -> None:
@@ -92,6 +100,16 @@ def place_of(tap: Tapped) -> str:
     if tap.channel is None:
         return "home"
     return "dm" if ids.is_direct_message(tap.channel) and not tap.thread_ts else "thread"
+
+
+def _learn(thread: Thread, card: Card, ask: Ask) -> None:
+    shown = card.ask.approval, card.ask.questions
+    card.ask.learn(ask)
+    if card.decision:  # The record must keep what was decided on.
+        card.ask.approval, card.ask.questions = shown
+    elif (card.ask.approval, card.ask.questions) != shown:
+        card.answers, card.endorsed_by = {}, []
+        thread.changed()
 
 
 def _raise(thread: Thread, turn: Turn, ask: Ask) -> None:

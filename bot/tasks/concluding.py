@@ -1,6 +1,7 @@
 """Ends a turn: its final text, its files, its cards, and what comes next."""
 
 import asyncio
+from collections.abc import Sequence
 
 import structlog
 
@@ -20,10 +21,12 @@ _NEEDS_A_PERSON = ("session-lost", "aborted-budget", "aborted-hard-limit")
 log = structlog.get_logger()
 
 
-async def conclude(thread: Thread, turn: Turn, outcome: str | None, history: Reply | None) -> None:
+async def conclude(
+    thread: Thread, turn: Turn, outcome: str | None, history: Reply | None, reasons: Sequence[str] = ()
+) -> None:
     task, transcript, ended_at = thread.task, thread.transcript, clock.now()
-    outcome = outcome or _guess(thread, turn)
     text, incomplete = transcript.conclude(history)
+    outcome = transcript.outcome(outcome) or _guess(thread, turn)
     for ask in history.asks if history else []:
         if not ask.open and outcome == "completed":
             cards.sighted(thread, turn, ask)
@@ -53,6 +56,7 @@ async def conclude(thread: Thread, turn: Turn, outcome: str | None, history: Rep
                 text=text,
                 incomplete=incomplete,
                 sources=transcript.sources,
+                reasons=list(dict.fromkeys(filter(None, [transcript.error_text, *reasons]))),
             ),
         )
     if outcome == "session-lost":

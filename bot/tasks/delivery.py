@@ -62,9 +62,10 @@ async def _try(thread: Thread, card: Card, decision: Decision) -> None:
             return _closed_first(thread, card, decision)
         no_always = decision.verdict == "always" and isinstance(refusal, errors.Rejected)
         card.always_refused = card.always_refused or no_always
-        return _withdraw(
-            thread, card, decision, f"refused with {refusal.status}", notes.NO_ALWAYS if no_always else notes.NOT_TAKEN
-        )
+        advice = notes.NO_ALWAYS if no_always else notes.NOT_TAKEN
+        if refusal.reason:
+            advice += f" {endings.says(refusal.reason)}"
+        return _withdraw(thread, card, decision, f"refused with {refusal.status}", advice)
     return _close(thread, card, decision, "decided")
 
 
@@ -83,16 +84,16 @@ async def _is_open(thread: Thread, card: Card) -> bool:
 
 
 async def _post(thread: Thread, card: Card, decision: Decision) -> None:
-    assistant, card_id = thread.services.assistant, card.ask.reply_id
+    assistant, card_id, session = thread.services.assistant, card.ask.reply_id, thread.task.session
     match decision.verdict:
         case "answer":
             await assistant.answer_question(
-                card_id, [answer for _, answer in sorted(card.answers.items())], decision.id
+                card_id, [answer for _, answer in sorted(card.answers.items())], decision.id, session
             )
         case "dismiss":
-            await assistant.dismiss_question(card_id)
+            await assistant.dismiss_question(card_id, session)
         case choice:
-            await assistant.answer_approval(card_id, choice)
+            await assistant.answer_approval(card_id, choice, session)
 
 
 def _closed_first(thread: Thread, card: Card, decision: Decision) -> None:

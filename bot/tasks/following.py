@@ -3,11 +3,13 @@
 import asyncio
 import math
 from contextlib import suppress
+from dataclasses import replace
 
 import structlog
 
 from bot import clock
 from bot.assistant import errors
+from bot.assistant.client import WAKES_WITHIN_S
 from bot.assistant.history import Snapshot
 from bot.assistant.reply import Reply, UnreadableFrame
 from bot.assistant.stream import Stream, shape
@@ -24,6 +26,7 @@ POLL_S = 2
 REPLAY_WITHIN_S = 0.3
 SILENCE_S, LONGEST_SILENCE_S = 15, 120
 RESUMES_WITHIN_S = 45
+OUTCOME_WITHIN_S = 30
 
 log = structlog.get_logger()
 
@@ -37,6 +40,8 @@ class Follower:
         self._turn_id: str | None = None
         self._shut_down_at: float | None = None
         self._told_of_account = False
+        self._aborted = False
+        self._alive_at = clock.monotonic()
 
     async def follow(self, fresh: Stream | None) -> None:
         thread, turn, pauses = self._thread, self._turn, clock.backoff(0.3, 10)
@@ -45,7 +50,8 @@ class Follower:
             try:
                 snapshot = await self._connect_once(fresh)
                 if self._is_over(snapshot):
-                    return await concluding.conclude(thread, turn, snapshot.outcome, snapshot.reply)
+                    notes = [note.text for note in snapshot.notes]
+                    return await concluding.conclude(thread, turn, snapshot.outcome, snapshot.reply, notes)
             except errors.Gone:
                 return await concluding.conclude(thread, turn, "session-lost", None)
             except errors.AccountProblem as problem:
@@ -54,10 +60,14 @@ class Follower:
                 self._wait_for_the_account(obstacle(problem))
                 wait_s = RECHECK_ACCOUNT_S
             except errors.AssistantError as failure:
+                if isinstance(failure, errors.Rejected | errors.TurnInFlight) and self._has_waited_enough():
+                    outcome = None if self._aborted or self._stream_finished else "unreadable"
+                    return await concluding.conclude(thread, turn, outcome, None, [failure.reason])
                 thread.note_trouble("unanswered")
                 wait_s = failure.retry_after_s
             fresh = None
             if len(thread.transcript.text) > known:
+                self._alive_at = clock.monotonic()
                 pauses = clock.backoff(0.3, 10)
             await self._pause(max(wait_s, min(next(pauses), POLL_S if turn.stopped_by else math.inf)))
 
@@ -127,6 +137,8 @@ class Follower:
             impatient = self._turn.stopped_by or (lively and not in_step)
             called = reader.done() or await woken(thread.attention, POLL_S if impatient else next(silences))
             lively = called or self._frames > frames
+            if self._frames > frames:
+                self._alive_at = clock.monotonic()
             if lively:
                 silences = clock.backoff(SILENCE_S, LONGEST_SILENCE_S)
                 if in_step and not called and not impatient:
@@ -166,11 +178,15 @@ class Follower:
 
     def _react(self, kind: str, reply: Reply) -> None:
         thread = self._thread
-        self._frames += not kind.startswith("data-")  # These may be mere heartbeats.
+        if not kind.startswith("data-"):  # These may be mere heartbeats.
+            self._frames += 1
         if kind.endswith("-delta"):
             thread.grew()
             return
         thread.redraw(REDRAW_EVERY_S)
+        if kind == "reset-step":
+            for ask in reply.retractions[-1].asks:
+                cards.retracted(thread, self._turn, ask)
         may_be_a_card = "tool" in kind
         if may_be_a_card and thread.transcript.in_step:
             self._sight_cards(reply)
@@ -188,10 +204,27 @@ class Follower:
             await self._abort_if_stopped()  # The phone must not go on acting because history is down.
             raise
         self._thread.note_trouble(None)
-        if snapshot.running:
+        # History that has not heard of an accepted turn may be waiting for the runtime to wake.
+        unheard_of = not (snapshot.running or snapshot.begun or self._stream_finished)
+        if snapshot.running or unheard_of:
             self._turn_id = snapshot.turn_id
             await self._abort_if_stopped()
+        if snapshot.idle or unheard_of:
+            return replace(snapshot, running=not self._has_waited_enough())
+        self._alive_at = clock.monotonic()
         return snapshot
+
+    @property
+    def _stream_finished(self) -> bool:
+        stream = self._thread.transcript.stream
+        return bool(stream and stream.finished)
+
+    def _has_waited_enough(self) -> bool:
+        """For a turn of which history says neither that it is active nor how it ended."""
+        if self._thread.task.open_cards and not self._aborted:
+            self._alive_at = clock.monotonic()
+        patience_s = POLL_S if self._aborted else OUTCOME_WITHIN_S if self._stream_finished else WAKES_WITHIN_S
+        return clock.monotonic() - self._alive_at > patience_s
 
     async def _abort_if_stopped(self) -> None:
         assert self._thread.task.session
@@ -199,6 +232,7 @@ class Follower:
             await self._thread.save()
             with suppress(errors.Unavailable, errors.TurnInFlight):  # It is sent again at the next look.
                 await self._assistant.abort(self._thread.task.session, self._turn_id)
+                self._aborted = True
 
     def _take_in(self, snapshot: Snapshot) -> None:
         self._thread.transcript.read_history(snapshot.reply)

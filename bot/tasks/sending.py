@@ -6,6 +6,7 @@ import structlog
 
 from bot import clock
 from bot.assistant import errors
+from bot.assistant.client import WAKES_WITHIN_S
 from bot.assistant.history import History
 from bot.assistant.stream import Stream
 from bot.background import woken
@@ -19,7 +20,9 @@ from bot.views import notes, prompt
 STALE_AFTER_S = 30 * 60
 ARRIVES_WITHIN_S = 4
 ASK_FOR_A_SLOT_EVERY_S = 5
+SLOW_SEND_S, ASK_WHILE_WAKING_EVERY_S = 30, 10
 MOST_NEW_SESSIONS = 2
+MOST_CONFLICTS = 3
 
 
 class Sender:
@@ -27,7 +30,7 @@ class Sender:
         self._thread, self._task = thread, thread.task
         self._assistant, self._slots = thread.services.assistant, thread.services.slots
         self._draft: drafting.Draft | None = None
-        self._new_sessions = 0
+        self._new_sessions = self._conflicts = 0
         self._missing_since: float | None = None
 
     async def start_turn(self) -> Stream | None:
@@ -42,7 +45,16 @@ class Sender:
                     thread.note_trouble(None)
                     self.join_queue()
                     await woken(thread.attention, ASK_FOR_A_SLOT_EVERY_S)
-                except (errors.Unavailable, errors.TurnInFlight) as failure:
+                except errors.TurnInFlight as conflict:
+                    # If a turn is in flight, the next try finds it in history and follows it.
+                    self.leave_queue()
+                    self._conflicts += 1
+                    if self._conflicts > MOST_CONFLICTS:
+                        self._hold("rejected", conflict.reason)
+                    else:
+                        await asyncio.sleep(conflict.retry_after_s)
+                        await woken(thread.attention, next(pauses))
+                except errors.Unavailable as failure:
                     self.leave_queue()  # So that this thread's trouble holds up no other.
                     thread.note_trouble("unanswered")
                     if self._draft and self._draft.has_gaps:
@@ -52,7 +64,7 @@ class Sender:
                 except (errors.Gone, errors.KeyReused) as error:
                     self._replace_session(error)
                 except errors.AssistantError as error:
-                    self._hold(obstacle(error))
+                    self._hold(obstacle(error), error.reason)
             if not task.waiting and task.missed:
                 task.missed = []
                 thread.changed()
@@ -131,11 +143,19 @@ class Sender:
         history = await self._thread.history()
         received = history.received(attempt.turn.bookmark)
         self._missing_since = self._missing_since or clock.monotonic()
+        age_s, missing_s = clock.now() - attempt.turn.started_at, clock.monotonic() - self._missing_since
+        # A send that failed only after a long wait, or a turn that is open but not active, suggests a waking runtime.
+        waking = not history.turn_active and (history.has_an_open_turn or age_s - missing_s > SLOW_SEND_S)
+        waking = waking and age_s < WAKES_WITHIN_S
         if received:
             self._arrived(attempt)
-        elif clock.monotonic() - self._missing_since < ARRIVES_WITHIN_S:
+        elif waking and not attempt.turn.stopped_by:
+            await woken(self._thread.attention, ASK_WHILE_WAKING_EVERY_S)
+        elif missing_s < ARRIVES_WITHIN_S:
             await asyncio.sleep(ARRIVES_WITHIN_S / 2)  # It may still be on its way.
-        elif received is None or history.turn_active or history.has_a_prompt_after(attempt.turn.bookmark):
+        elif (
+            received is None or waking or history.has_an_open_turn or history.has_a_prompt_after(attempt.turn.bookmark)
+        ):
             # Something has happened that may be our turn under other words, so it is not sent again unasked.
             self._hold("unconfirmed")
             if history.turn_active:
@@ -184,16 +204,18 @@ class Sender:
         if task.attempt:
             self._hold("unconfirmed")
         elif self._new_sessions > MOST_NEW_SESSIONS:
-            self._hold(obstacle(error))
+            self._hold(obstacle(error), error.reason)
         elif lost and not task.session_lost:
             self._thread.say(notes.SESSION_REPLACED)
         task.leave_session(lost=lost or task.session_lost)
         self._thread.changed()
 
-    def _hold(self, why: Obstacle) -> None:
+    def _hold(self, why: Obstacle, reason: str = "") -> None:
         task = self._task
         if task.waiting:
             # If it may have arrived, that is the one thing that whoever sends it again must know.
-            task.holds.append(Hold(obstacle="unconfirmed" if task.attempt else why, requests=task.waiting))
+            task.holds.append(
+                Hold(obstacle="unconfirmed" if task.attempt else why, reason=reason, requests=task.waiting)
+            )
         task.waiting, task.attempt, task.round = [], None, task.round + 1
         self._thread.changed()

@@ -16,6 +16,11 @@ ACCOUNT = {
 }
 _OUTCOMES = {
     "error": "❌ The assistant hit an error after {took}. Press Continue, and it will check what is done and go on.",
+    "unfinished": "⚠️ This turn ended after {took}, but Mobilerun reports a problem. Check, then press Continue.",
+    "unreadable": (
+        "⚠️ Mobilerun refuses to say how this turn is going, so I stopped following it after {took}. "
+        "It may still be running there."
+    ),
     "stillborn": "❌ The assistant failed to start, even when nudged. It has your request: press Continue in a while.",
     "aborted-budget": "⛔ This turn used up its budget after {took}. Press Continue to spend more, or ask for less.",
     "aborted-hard-limit": "⛔ This turn reached Mobilerun's hard limit after {took}. Press Continue, or split the job.",
@@ -34,7 +39,7 @@ _OUTCOMES = {
         for problem, advice in ACCOUNT.items()
     },
 }
-_MOST_SOURCES = 20
+_MOST_SOURCES, _MOST_REASONS = 20, 5
 
 
 def failed(outcome: str) -> bool:
@@ -47,7 +52,12 @@ def is_known(outcome: str) -> bool:
 
 def needs_a_message(ending: Ending) -> bool:
     """An edit notifies nobody, so it will do only when nobody has had time to look away."""
-    return failed(ending.outcome) or ending.seconds >= NOTIFY_AFTER_S or ending.incomplete or bool(ending.sources)
+    has_more_to_say = ending.incomplete or bool(ending.sources or ending.reasons)
+    return failed(ending.outcome) or ending.seconds >= NOTIFY_AFTER_S or has_more_to_say
+
+
+def says(reason: str) -> str:
+    return f"Mobilerun says: “{quoted(reason, 300)}”"
 
 
 def account_notice(turn: Turn, problem: str) -> str:
@@ -66,6 +76,7 @@ def message(task: Task, turn: Turn) -> Content:
     shown = [
         *_sources(ending.sources),
         blocks.section(line) if notify or failed(ending.outcome) else blocks.context(line),
+        *(blocks.context(says(reason)) for reason in ending.reasons[-_MOST_REASONS:]),
     ]
     if ending.incomplete:
         shown.append(blocks.context("⚠️ This reply may be incomplete: Mobilerun's history no longer holds all of it."))

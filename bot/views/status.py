@@ -126,7 +126,8 @@ def held(task: Task, hold: Hold) -> Content:
         blocks.button("Cancel", "discard", value),
     ]
     request = blocks.context("Continuing the last turn" if first.nudge else f"“{_gist(first, 200)}”{more}")
-    return Content(text, [blocks.section(text), request, blocks.actions(buttons)])
+    reason = [blocks.context(endings.says(hold.reason))] if hold.reason else []
+    return Content(text, [blocks.section(text), *reason, request, blocks.actions(buttons)])
 
 
 def _gist(request: Request, size: int) -> str:
