@@ -15,6 +15,7 @@ CALLS_PER_MINUTE = {
     "conversations.open": 50,
     "conversations.replies": 50,
     "files.completeUploadExternal": 100,
+    "files.delete": 50,
     "files.getUploadURLExternal": 100,
     "files.info": 100,
     "reactions.add": 50,

@@ -175,6 +175,12 @@ class Methods:
             raise ApiError("file_not_found")
         return {"file": self.workspace.file_details[args["file"]]}
 
+    def files_delete(self, args: Json) -> Json:
+        if not self.workspace.file_details.pop(args["file"], None):
+            raise ApiError("file_not_found")
+        self.workspace.files.pop(args["file"], None)
+        return {}
+
     def files_getUploadURLExternal(self, args: Json) -> Json:
         file_id = "F" + secrets.token_hex(5).upper()
         media_type = mimetypes.guess_type(args["filename"])[0] or "application/octet-stream"

@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 _TIERS = {
     20: "chat.startStream chat.stopStream reactions.remove usergroups.users.list users.list",
     50: "chat.update chat.delete reactions.add conversations.replies conversations.history conversations.open "
-    "conversations.info users.conversations",
+    "conversations.info files.delete users.conversations",
 }
 _PER_MINUTE = {method: limit for limit, methods in _TIERS.items() for method in methods.split()}
 

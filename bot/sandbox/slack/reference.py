@@ -57,6 +57,7 @@ RULES = {
     "files.completeUploadExternal": Rule(
         "files:write", "files", f"{_AUTHOR} blocks channel_id channels initial_comment thread_ts"
     ),
+    "files.delete": Rule("files:write", "file"),
     "files.getUploadURLExternal": Rule("files:write", "filename length", "alt_txt snippet_type"),
     "files.info": Rule("files:read", "file", f"{_PAGE} count page"),
     "reactions.add": Rule("reactions:write", "channel name timestamp"),
