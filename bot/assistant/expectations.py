@@ -7,10 +7,10 @@ from bot.assistant.stream import shape
 _FRAME_FIELDS = """
     type id delta text state messageId messageMetadata finishReason reason errorText toolCallId toolName title input
     inputTextDelta output preliminary dynamic providerExecuted providerMetadata url mediaType filename sourceId data
-    transient
+    transient rawInput
 """
 _UNUSED_HISTORY_FIELDS = """
-    createdAt createdBy feedback userId abortRequested attachable claimHeld phase reaping revision startedAt
+    createdAt createdBy feedback userId abortRequested attachable claimHeld reaping revision startedAt
 """
 
 
@@ -18,7 +18,7 @@ def feed(reply: Reply, frame: Frame, kind: str) -> list[str]:
     try:
         reply.feed(frame)
     except UnreadableFrame:
-        return [f"Unknown {kind}: {shape(frame)}"]
+        return [f"Unknown {kind}: {shape(frame, depth=1)}"]
     unknown = {name: value for name, value in frame.items() if name not in _FRAME_FIELDS.split()}
     return [f"Unknown field in a {kind}: {shape({'type': frame['type'], **unknown}, depth=1)}"] if unknown else []
 

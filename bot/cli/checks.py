@@ -59,6 +59,7 @@ def mobilerun_fix(error: errors.AssistantError) -> str:
         errors.OutOfCredits: "The Mobilerun account is out of credits. Top it up.",
         errors.ParallelLimit: "Mobilerun is running all the tasks that it can. Try again when one has ended.",
     }
+    answer = f"{error}, {error.code}" if error.code else str(error)  # Not its reason, which may quote content.
     return fixes.get(
-        type(error), f"Mobilerun did not answer as expected ({error}). Check the network and MOBILERUN_BASE_URL."
+        type(error), f"Mobilerun did not answer as expected ({answer}). Check the network and MOBILERUN_BASE_URL."
     )

@@ -2,15 +2,16 @@
 
 import asyncio
 import os
-from collections.abc import Iterator
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 from yarl import URL
 
 from bot import logs
 from bot.assistant.client import Assistant
-from bot.cli import checks, live_check
+from bot.cli import checks
+from bot.cli.live import mobilerun_steps, slack_steps, steps
+from bot.cli.report import Report
 from bot.network import certificates, proxies
 from bot.policy import Policy
 from bot.problems import SetupError
@@ -21,29 +22,13 @@ from bot.store.database import Database
 from bot.store.location import locate
 
 
-class _Report:
-    def __init__(self) -> None:
-        self.healthy = True
-
-    @contextmanager
-    def line(self, subject: str) -> Iterator[list[str]]:
-        findings: list[str] = []
-        try:
-            yield findings
-            print(f"ok    {subject}: {' '.join(findings)}")
-        except SetupError as error:
-            self.healthy = False
-            for problem in error.problems:
-                print(f"FAIL  {subject}: {problem}")
-
-
 def doctor(*, live: bool) -> bool:
     logs.configure(quiet=True)
     return asyncio.run(examine(live=live))
 
 
 async def examine(*, live: bool) -> bool:
-    report = _Report()
+    report = Report()
     with report.line("Settings") as found:
         settings = Settings.load()
         found.append("Socket Mode" if settings.slack_app_token else "HTTP (only Slack can check the signing secret)")
@@ -54,7 +39,7 @@ async def examine(*, live: bool) -> bool:
     return report.healthy
 
 
-async def _examine(settings: Settings, report: _Report, *, live: bool) -> None:
+async def _examine(settings: Settings, report: Report, *, live: bool) -> None:
     async with AsyncExitStack() as stack:
         slack = Slack(settings.slack_api_url, settings.slack_bot_token.get_secret_value())
         stack.push_async_callback(slack.close)
@@ -92,8 +77,9 @@ async def _examine(settings: Settings, report: _Report, *, live: bool) -> None:
         with report.line("Mobilerun key") as found:
             found.append(await checks.mobilerun_key(assistant))
         if live:
-            with report.line("Live turn") as found:
-                found.append(await live_check.run_one_turn(assistant))
+            print(steps.heading())
+            await slack_steps.run(report, slack, identity, settings)
+            await mobilerun_steps.run(report, assistant)
 
 
 def _describe_network(settings: Settings) -> str:

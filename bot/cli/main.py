@@ -65,7 +65,13 @@ def manifest(url: PublicUrl = None) -> None:
 
 @app.command()
 def doctor(
-    live: Annotated[bool, typer.Option("--live", help="Also run one harmless turn, which uses credits.")] = False,
+    live: Annotated[
+        bool,
+        typer.Option(
+            "--live",
+            help="Also test in an approver's DM, and in three turns, which use credits.",
+        ),
+    ] = False,
 ) -> None:
     """Check the settings, both services and the store."""
     from bot.cli import doctor

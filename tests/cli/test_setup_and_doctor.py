@@ -6,6 +6,7 @@ import termios
 from dotenv import dotenv_values
 
 from bot.sandbox.assistant.script import ask_approval, emit, say
+from tests.support.live import play_along
 from tests.support.process import PROGRAM, command, environment
 from tests.support.slack_client import until
 
@@ -72,10 +73,12 @@ async def test_set_up_checks_each_value_at_once_and_keeps_the_rest_of_the_file(s
 async def doctor(sandbox, folder, *arguments, **changes):
     settings = sandbox.settings() | {"DATABASE_URL": f"sqlite:///{folder}/bot.db"} | changes
     status, out, _ = await command("doctor", *arguments, cwd=folder, settings=settings)
-    return status, [line for line in out.splitlines() if not line.startswith("ok")]
+    lines = [line for line in out.splitlines() if line and not line.startswith(("ok", "Live checks", "Versions:"))]
+    return status, lines
 
 
 async def test_doctor_passes_a_sound_set_up_and_archives_its_live_session(sandbox, assistant, tmp_path):
+    play_along(assistant)
     assert await doctor(sandbox, tmp_path, "--live") == (0, [])
     assert [session.status for session in assistant.sessions.values()] == ["archived"]
     assert list(tmp_path.iterdir()) == []
@@ -94,7 +97,7 @@ async def test_a_live_check_reports_surprises_by_shape_and_approves_nothing(sand
     surprises = [{"type": "settle", "outcome": "hush"}, {"type": "start-step", "cost": 1.5}]
     assistant.will(say("hush"), *map(emit, surprises), ask_approval("a.b"))
     status, lines = await doctor(sandbox, tmp_path, "--live")
-    assert [line.partition("Live turn: ")[2] for line in lines[:2]] == [
+    assert [line.partition("formats: ")[2] for line in lines if line.startswith("FAIL")] == [
         "Unknown frame: {type=settle, outcome: str}",
         "Unknown field in a frame: {type=start-step, cost: float}",
     ]
