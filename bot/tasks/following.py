@@ -146,7 +146,7 @@ class Follower:
             stream_ended = reader.done()
             try:
                 snapshot = await self._look()
-            except errors.Unavailable as failure:
+            except (errors.Unavailable, errors.Rejected) as failure:
                 if stream_ended:
                     raise
                 await self._pause(failure.retry_after_s)

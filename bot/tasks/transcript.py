@@ -69,6 +69,8 @@ class Transcript:
         if (longer := _extended(known, reply.text)) is not None:
             self._take(reply, longer)
         elif self._shows_a_retraction(reply):
+            if known.startswith(reply.text):  # The stream would otherwise seem to be ahead, and be believed.
+                self._retractions.append(Retraction(len(reply.text), known[len(reply.text) :]))
             self._cut_back(reply.text)
             self._retracted_files |= set(self.files) - set(reply.files)
             self.sources = {}
