@@ -1,4 +1,4 @@
-"""Questions and approvals as Mobilerun raises them. Odd ones are read too: a turn waits for its card for ever."""
+"""Questions and approvals as Mobilerun raises them. Malformed ones are read too, or their turn would hang."""
 
 import json
 from typing import Any, Literal
@@ -30,7 +30,7 @@ class Question(BaseModel):
 
 class Approval(BaseModel):
     action: str
-    """Empty if Mobilerun named none. No rule can be matched then, so it can only be rejected."""
+    """Empty if Mobilerun named none. No policy rule can match such an approval, so it can only be rejected."""
     title: str
     params: Any = None
 
@@ -79,7 +79,7 @@ def _has_input(ask: Ask) -> bool:
 
 
 def read_ask(tool: str, call_id: object, payload: object, *, is_open: bool) -> Ask | None:
-    """None only if it has no id at all, and so could not be answered."""
+    """The card in a tool call. None only if the call has no id, without which it cannot be answered."""
     fields = payload if isinstance(payload, dict) else {}
     own_id = _text(fields.get("questionID" if tool == "question" else "permissionID"))
     if not (known_as := _text(call_id) or own_id):

@@ -69,7 +69,7 @@ class Assistant:
         return Stream(response)
 
     async def history(self, session_id: str) -> History:
-        """The vendor's SDKs give two addresses for it. The one that answered last is tried first."""
+        """The vendor's SDKs give two addresses for history. The one that answered last is tried first."""
         first, second = self._history_readers
         try:
             return await first(session_id)

@@ -69,7 +69,7 @@ class Files:
                         raise TooLarge
 
     def _own_address(self, url: str) -> httpx.URL:
-        """Only downloads qualify: any other address on the API would let a reply publish account data."""
+        """Refuses all but a file's download address. A reply could otherwise have any API response posted in Slack."""
         base = self._http.base_url
         try:
             address = base.join(url)

@@ -97,7 +97,7 @@ class Snapshot:
 
 
 class History(Wire):
-    messages: list[OnErrorOmit[Message]]  # One odd message must not hide all the others.
+    messages: list[OnErrorOmit[Message]]  # A malformed message is skipped, and the others are kept.
     turn_active: bool
     last_turn_outcome: str | None = None
     turn_state: TurnState | None = None
@@ -133,7 +133,7 @@ class History(Wire):
     def snapshot(self, bookmark: Bookmark) -> Snapshot:
         messages, whole = self._since(bookmark)
         if whole and bookmark.prompt is not None:
-            messages = list(dropwhile(lambda message: message.note, messages))  # These are on the turn before.
+            messages = list(dropwhile(lambda message: message.note, messages))  # Notes on the previous turn.
         state, begun, turn_id = self.turn_state or TurnState(), bool(messages) or bookmark.prompt is None, None
         earlier_turns = {message.turn_id for message in self.messages[: len(self.messages) - len(messages)]}
         if bookmark.prompt is not None:

@@ -1,4 +1,4 @@
-"""The fold: stream frames or history parts in, what the assistant has said and asked out. No I/O.
+"""Folds stream frames or history parts into what the assistant has said and asked. No I/O.
 
 It follows the AI SDK's reader, but where that one throws, such as on a delta without a start, this one goes on.
 """

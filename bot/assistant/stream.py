@@ -66,7 +66,7 @@ class Stream:
 
 
 class _Bounded(httpx.AsyncByteStream):
-    """The SSE decoder would otherwise buffer an endless line."""
+    """Raises `FrameTooLarge` on an overlong line, which the SSE decoder would buffer without limit."""
 
     def __init__(self, inner: httpx.AsyncByteStream) -> None:
         self._inner = inner
