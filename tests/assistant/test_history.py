@@ -1,4 +1,6 @@
-from bot.assistant.history import Bookmark, History
+import pytest
+
+from bot.assistant.history import Bookmark, History, Note
 
 
 def message(ident, role, text, **more):
@@ -47,3 +49,28 @@ def test_a_user_message_within_the_turn_or_an_odd_message_does_not_end_it():
         turnActive=True,
     ).snapshot(Bookmark(after=None, prompt="go"))
     assert (snapshot.reply.text, snapshot.running) == ("Still ours.", True)
+
+
+@pytest.mark.parametrize(
+    ("state", "running", "outcome"),
+    [
+        ({"id": "b", "phase": "created"}, True, None),
+        ({"id": "a", "phase": "delivered", "outcome": "completed"}, True, None),
+        ({"id": "b", "phase": "failed"}, False, "error"),
+        ({"id": "b", "phase": "delivered"}, False, None),
+    ],
+)
+def test_a_turn_never_borrows_the_outcome_of_the_one_before(state, running, outcome):
+    snapshot = history(
+        message("1", "assistant", "Old.", turnId="a"), message("2", "user", "go", turnId="b"), turnState=state
+    ).snapshot(Bookmark(after="1", prompt="go"))
+    assert (snapshot.running, snapshot.idle, snapshot.outcome) == (running, running, outcome)
+
+
+def test_a_note_on_the_turn_before_is_not_taken_for_ours():
+    before = history(
+        message("1", "user", "one"), message("2", "assistant", "Stuck.", synthetic=True, metadata={"notice": "error"})
+    )
+    snapshot = before.snapshot(before.bookmark_next("two"))
+    assert (snapshot.begun, snapshot.notes) == (False, ())
+    assert before.snapshot(Bookmark(after=None, prompt="one")).notes == (Note("error", "Stuck."),)

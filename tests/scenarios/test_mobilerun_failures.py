@@ -3,7 +3,18 @@ import math
 import pytest
 
 from bot.assistant import stream
-from bot.sandbox.assistant.script import Gate, ask_approval, emit, end, say, wait
+from bot.sandbox.assistant.script import (
+    Gate,
+    ask_approval,
+    ask_question,
+    emit,
+    end,
+    leave_note,
+    question,
+    say,
+    wait,
+    waking,
+)
 from bot.sandbox.faults import Fault
 from tests.support.slack_client import until, words
 
@@ -283,7 +294,7 @@ async def test_an_edit_never_turns_a_nudge_back_into_the_instruction(bot, team, 
     assistant.will(end("error"))
     assistant.faults.plan("send", Fault(429, times=3, when=lambda call: "still on it" in call["message"]))
     thread = await team.member.mention("pay the venue")
-    await until(lambda: assistant.calls["send"] == 2)
+    await until(lambda: assistant.calls["send"] >= 2)
     await team.member.edit(thread.root, thread.root.text)
     await bot.rests()
     assert ["venue" in prompt for prompt in assistant.prompts] == [True, False]
@@ -327,3 +338,99 @@ async def test_a_cancelled_message_is_not_quoted_to_a_new_session(bot, team, ass
     await team.member.reply(thread, "again")
     await bot.rests()
     assert ("look" in assistant.prompts[1], "wipe" in assistant.prompts[1]) == (True, False)
+
+
+async def test_a_failure_note_is_shown_as_text_and_its_turn_alone_is_no_success(bot, team, assistant):
+    assistant.will(leave_note("no_progress", "<!here> I made no progress."))
+    thread = await team.member.mention("go")
+    await thread.shows("&lt;!here&gt; I made no progress.")
+    await bot.rests()
+    assert ("Done in" in thread.text, thread.reactions, thread.buttons) == (False, ["x"], ["Continue"])
+    await team.member.reply(thread, "again")
+    await thread.ends()
+    assert thread.text.count("no progress") == 1
+
+
+@pytest.mark.parametrize(("call", "status", "most_calls"), [("create", 400, 1), ("send", 400, 1), ("send", 409, 4)])
+async def test_a_refusal_is_logged_without_its_text_and_shown_with_it(
+    bot, team, assistant, logs, call, status, most_calls
+):
+    assistant.faults.plan(call, Fault(status, {"code": "on_hold", "detail": "<!here> Under review"}, times=math.inf))
+    thread = await team.member.mention("go")
+    held = await thread.offers("Send again")
+    await bot.rests()
+    assert "&lt;!here&gt; Under review" in words(held)
+    assert assistant.calls[call] <= most_calls
+    assert any((entry.get("status"), entry.get("code")) == (status, "on_hold") for entry in logs)
+    assert "Under review" not in str(logs)
+
+
+async def test_a_refused_decision_shows_the_reason(team, assistant):
+    assistant.will(ask_approval("a.b"))
+    assistant.faults.plan("decide", Fault(400, {"detail": "Over the daily limit"}))
+    thread = await team.member.mention("go")
+    await team.approver.tap(await thread.card(), "Allow once")
+    await thread.shows("Over the daily limit")
+
+
+@pytest.mark.parametrize(("cut", "ending"), [(False, "Done in"), (True, "may still be running")])
+async def test_history_that_is_always_refused_is_not_asked_for_ever(bot, team, assistant, cut, ending):
+    assistant.will(say("So far."), wait(60))
+    assistant.faults.plan("history", Fault(400, {"detail": "Bad limit"}, times=math.inf))
+    thread = await team.member.mention("go")
+    await thread.shows("So far.")
+    if cut:
+        assistant.cut()
+    await thread.ends(ending, within_s=900)
+    await bot.rests()
+    assert (thread.reply, "Bad limit" in thread.text) == (["So far."], True)
+
+
+@pytest.mark.parametrize("status", [400, 410])
+async def test_answers_name_their_session_and_arrive_whatever_the_first_history_address_says(team, assistant, status):
+    assistant.quirks.history_at_newer_address, assistant.quirks.other_history_address_answers = True, status
+    for call in ("decide", "dismiss"):
+        assistant.faults.plan(call, Fault(400, when=lambda args: args.get("sessionId") != only_session(assistant).id))
+    assistant.will(ask_approval("a.b"), ask_question(question("Day?", "Friday")))
+    thread = await team.member.mention("go")
+    await team.approver.tap(await thread.card(), "Allow once")
+    await team.member.tap(await thread.offers("Dismiss"), "Dismiss")
+    await thread.ends()
+    assert assistant.decisions == ["once", "dismissed"]
+
+
+@pytest.mark.parametrize("in_history", [True, False])
+async def test_a_turn_that_waits_ten_minutes_for_its_runtime_is_not_over(bot, team, assistant, in_history):
+    thread = await team.member.mention("one")
+    await bot.rests()
+    assistant.will(waking(wait(600), in_history=in_history), say("Awake."))
+    await team.member.reply(thread, "two")
+    await thread.shows("Awake.", within_s=700)
+    await bot.rests()
+    assert (thread.reply, assistant.prompts) == (["Done.", "Awake."], ["one", "two"])
+
+
+@pytest.mark.parametrize("stopped", [True, False])
+async def test_a_turn_that_never_gets_an_outcome_is_ended_by_stop_or_in_time(team, assistant, time, stopped):
+    assistant.will(waking(Gate()))
+    assistant.faults.plan("abort", Fault(200, {"ok": True}, times=math.inf))
+    thread = await team.member.mention("go")
+    await time.passes(30)
+    if stopped:
+        await team.member.tap(await thread.offers("Stop"), "Stop")
+    await thread.ends("Stopped by" if stopped else "did not say how", within_s=15 if stopped else 900)
+    assert bool(assistant.calls["abort"]) == stopped
+
+
+async def test_a_send_that_takes_ten_minutes_to_open_is_made_once(team, assistant):
+    assistant.faults.plan("send", Fault(delay_s=600))
+    await (await team.member.mention("go")).ends(within_s=700)
+    assert assistant.calls["send"] == 1
+
+
+async def test_a_send_that_a_gateway_gave_up_on_while_the_runtime_woke_is_not_repeated(team, assistant):
+    assistant.will(waking(wait(300), in_history=False), say("Awake."))
+    assistant.faults.plan("send", Fault(504, takes_effect=True, delay_s=60))
+    thread = await team.member.mention("go")
+    await thread.ends(within_s=400)
+    assert (thread.reply, assistant.calls["send"]) == (["Awake."], 1)
