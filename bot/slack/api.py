@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Any, ParamSpec, cast
 
 import aiohttp
+import structlog
+from cachetools import TTLCache
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
@@ -15,7 +17,9 @@ from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt,
 from bot import clock, metrics, network
 from bot.problems import SetupError
 from bot.settings import SOURCES
+from bot.slack import errors
 from bot.slack.budget import Priority
+from bot.slack.errors import Kind
 from bot.slack.scheduler import Claim, Scheduler
 
 Json = dict[str, Any]
@@ -26,8 +30,11 @@ Method = Callable[P, Awaitable[AsyncSlackResponse]]
 NO_UNFURLS: Json = {"unfurl_links": False, "unfurl_media": False}
 UNCERTAIN_TRIES = 4
 RATE_LIMITED_TRIES = 10
-_BAD_TOKEN = ("invalid_auth", "token_revoked", "token_expired", "account_inactive")
-_MAY_HAVE_WORKED = ("internal_error", "fatal_error", "request_timeout", "service_unavailable")
+DEFAULT_RETRY_AFTER_S = 15
+ADVISE_EVERY_S = 600
+_TOKEN_CHECKS = ("auth.test", "apps.connections.open")
+
+log = structlog.get_logger()
 
 
 class SlackError(Exception):
@@ -38,6 +45,10 @@ class SlackError(Exception):
 
 class Refused(SlackError):
     """Slack said no, and nothing happened."""
+
+    @property
+    def kind(self) -> Kind:
+        return errors.kind_of(self.code)
 
 
 class Uncertain(SlackError):
@@ -68,6 +79,7 @@ class Slack:
     def __init__(self, base_url: str, bot_token: str) -> None:
         self.scheduler = Scheduler()
         self.token_works = True
+        self._advised: TTLCache[tuple[str, str], bool] = TTLCache(1000, ADVISE_EVERY_S)
         self.session = network.session()
         # The SDK's own retry would post twice when a connection drops after delivery.
         self.client = AsyncWebClient(bot_token, base_url=base_url, session=self.session, retry_handlers=[])
@@ -125,6 +137,8 @@ class Slack:
             raise self._sort(name, str(kwargs.get("channel", "")), error.response) from None
         except (aiohttp.ClientError, TimeoutError) as error:
             raise Uncertain(network.describe(error)) from None
+        except AttributeError:  # What the SDK raises for a 200 whose body is text, such as a proxy's.
+            raise Uncertain("the answer was not JSON") from None
         assert isinstance(response.data, dict)
         self.token_works = True
         return response.data | {"scopes": response.headers.get("x-oauth-scopes", "")}
@@ -138,20 +152,30 @@ class Slack:
 
     def _sort(self, method: str, channel: str, response: Any) -> SlackError:
         status = getattr(response, "status_code", 500)
-        code = response.get("error") if isinstance(getattr(response, "data", None), dict) else None
-        if status == 429:
+        body = response.data if isinstance(getattr(response, "data", None), dict) else {}
+        code = str(body.get("error") or "")
+        kind = errors.kind_of(code)
+        if status == 429 or kind is Kind.RATE_LIMITED:
             metrics.rate_limited.labels(method).inc()
-            self.scheduler.refused(method, channel, float(response.headers.get("Retry-After", 30)))
-            return RateLimited("ratelimited")
-        if status >= 500 or not code or code in _MAY_HAVE_WORKED:
+            asked = response.headers.get("Retry-After", "")
+            self.scheduler.refused(method, channel, int(asked) if asked.isdecimal() else DEFAULT_RETRY_AFTER_S)
+            return RateLimited(code or "ratelimited")
+        if status >= 500 or not code or kind is Kind.UNCERTAIN:
             return Uncertain(code or f"HTTP {status}")
-        self.token_works = self.token_works and code not in _BAD_TOKEN
+        if kind in (Kind.APP, Kind.TOKEN) and method not in _TOKEN_CHECKS:  # Those raise `SetupError` instead.
+            self.token_works = self.token_works and kind is not Kind.TOKEN
+            self._advise(method, code, body.get("needed"))
         return Refused(code)
+
+    def _advise(self, method: str, code: str, needed_scope: str | None) -> None:
+        if (method, code) not in self._advised:
+            self._advised[method, code] = True
+            log.error("Slack refuses the app", method=method, code=code, fix=errors.advice(code, needed_scope))
 
     async def _check(self, setting: str, method: Method[...], **arguments: Any) -> Json:
         try:
             return await self.call(method, Priority.URGENT, **arguments)
         except Refused as refusal:
             raise SetupError(f"Slack refused {setting} ({refusal.code}). Get it from {SOURCES[setting]}.") from None
-        except Uncertain as failure:
+        except SlackError as failure:
             raise SetupError(f"Slack can't be reached ({failure.code}). Check the network and SLACK_API_URL.") from None

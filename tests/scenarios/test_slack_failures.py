@@ -137,3 +137,104 @@ async def test_when_edits_are_refused_the_reply_goes_on_in_a_new_message(team, s
     thread = await team.member.mention("count")
     await thread.ends()
     assert "".join(thread.reply) == COUNT
+
+
+def error(code, **fields):
+    return Fault(200, {"ok": False, "error": code}, **{"times": math.inf} | fields)
+
+
+def said(thread):
+    return " ".join(thread.reply).split()
+
+
+@pytest.mark.parametrize("code", ["rate_limited", "message_limit_exceeded"])
+async def test_a_rate_limit_that_comes_with_status_200_is_waited_out(team, slack, assistant, time, code):
+    for method in ("chat.postMessage", "chat.startStream", "chat.update"):
+        slack.faults.plan(method, error(code))
+    assistant.will(say("Hello."), ask_approval("a.b"))
+    thread = await team.member.mention("go")
+    await time.passes(45)
+    slack.faults.clear()
+    await team.approver.tap(await thread.card(), "Allow once")
+    await thread.ends()
+    assert (thread.reply, assistant.decisions, team.member.inbox.messages) == (["Hello."], ["once"], [])
+
+
+@pytest.mark.parametrize("then_a_card", [False, True])
+@pytest.mark.parametrize("code", ["block_mismatch", "not_in_the_reference", "msg_too_long", "update_failed"])
+async def test_when_every_edit_fails_the_rest_goes_into_a_few_new_messages(team, slack, assistant, code, then_a_card):
+    slack.faults.plan("chat.update", error(code))
+    assistant.will(say(COUNT, every_s=0.3), *[ask_approval("a.b")] * then_a_card)
+    thread = await team.member.mention("count")
+    await (thread.card() if then_a_card else thread.ends(within_s=120))
+    await until(lambda: said(thread) == COUNT.split(), explain=thread.__str__)
+    assert len(thread.reply) <= 5
+
+
+@pytest.mark.parametrize("deletable", [True, False])
+async def test_a_stream_that_cannot_be_stopped_is_completed_by_another_route(bot, team, slack, assistant, deletable):
+    slack.faults.plan("chat.stopStream", error("user_not_found"))
+    if not deletable:
+        slack.faults.plan("chat.delete", error("cant_delete_message"))
+    assistant.will(say(COUNT, every_s=0.01), ask_approval("a.b"), say(COUNT, every_s=0.01))
+    thread = await team.member.dm("count")
+    await team.approver.tap(await thread.card(), "Allow once")
+    await bot.rests()
+    assert (said(thread), assistant.decisions, thread.buttons) == (COUNT.split() * 2, ["once"], [])
+    assert "Done in" in thread.text
+    assert any(message.streaming_since for message in thread.messages) != deletable
+
+
+@pytest.mark.parametrize("deletable", [True, False])
+async def test_a_card_that_cannot_be_edited_is_still_shown_to_be_closed(bot, team, slack, assistant, deletable):
+    assistant.will(ask_approval("a.b"))
+    thread = await team.member.mention("go")
+    await thread.card()
+    await team.approver.inbox.card()
+    slack.faults.plan("chat.update", error("edit_window_closed"))
+    if not deletable:
+        slack.faults.plan("chat.delete", error("cant_delete_message"))
+    await team.member.reply(thread, "stop")
+    await bot.rests()
+    for conversation in (thread, team.approver.inbox):
+        assert conversation.text.count("Closed undecided") == 1
+        assert ("Allow once" in conversation.buttons) != deletable
+
+
+async def test_text_that_slack_refuses_in_every_form_is_named_and_the_reply_goes_on(team, slack, assistant):
+    blocked = error("slack_connect_file_link_sharing_blocked", when=lambda call: "forbidden" in str(call))
+    for method in ("chat.postMessage", "chat.update", "chat.startStream"):
+        slack.faults.plan(method, blocked)
+    assistant.will(say("forbidden ", gate := Gate(), "Allowed."))
+    thread = await team.member.mention("go")
+    await thread.shows("Slack refused to show this message")
+    gate.open()
+    await thread.ends()
+    assert said(thread) == ["Allowed."]
+
+
+async def test_a_revoked_token_is_logged_once_with_the_fix_and_the_reply_waits(team, slack, assistant, time, logs):
+    assistant.will(gate := Gate(), say("Hello."))
+    thread = await team.member.mention("go")
+    await thread.offers("Stop")
+    slack.faults.plan("chat.postMessage", error("token_revoked"))
+    gate.open()
+    await time.passes(200)
+    slack.faults.clear()
+    await thread.ends(within_s=100)
+    (entry,) = [entry for entry in logs if entry["log_level"] == "error"]
+    assert (thread.reply, "set SLACK_BOT_TOKEN" in entry["fix"]) == (["Hello."], True)
+    logs.clear()
+
+
+async def test_a_missing_scope_is_logged_by_name_and_the_task_goes_on(bot, team, slack, logs):
+    slack.scopes.remove("reactions:write")
+    thread = await team.member.mention("go")
+    await bot.rests()
+    fixes = {entry["fix"] for entry in logs if entry["log_level"] == "error"}
+    assert (thread.reply, fixes) == (
+        ["Done."],
+        {"Add reactions:write under OAuth & Permissions, then reinstall the app."},
+    )
+    logs.clear()
+    slack.mistakes.clear()

@@ -3,39 +3,26 @@
 import asyncio
 import hashlib
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import structlog
 
 from bot import clock
-from bot.slack import reading
-from bot.slack.api import NO_UNFURLS, Json, Method, RateLimited, Refused, name_of
+from bot.slack import errors, reading
+from bot.slack.api import NO_UNFURLS, Json, Method, RateLimited, Refused, Uncertain, name_of
 from bot.slack.budget import Priority
+from bot.slack.errors import Kind
+from bot.slack.outbox import fallbacks
 from bot.slack.outbox.wanted import Content, Placed, Wanted
 from bot.slack.outbox.writer import Destination, Steps, Writer
 from bot.slack.scheduler import POST, Claim
 
 ROOT_DELETED = "thread_not_found"
-UNREACHABLE = (
-    ROOT_DELETED,
-    "cannot_reply_to_message",
-    "channel_not_found",
-    "is_archived",
-    "is_inactive",
-    "not_in_channel",
-    "restricted_action",
-    "restricted_action_read_only_channel",
-    "restricted_action_non_threadable_channel",
-    "restricted_action_thread_locked",
-    "cannot_dm_bot",
-    "user_disabled",
-    "user_not_found",
-    "user_not_visible",
-)
-UNACCEPTABLE = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long")
-UNEDITABLE = ("cant_update_message", "cant_delete_message", "edit_window_closed")
-MOST_REFUSALS = 4
+EDIT, DELETE = "chat.update", "chat.delete"
+UNEXPLAINED_TRIES = 3
+"""How often a call is made when Slack's refusal does not say what to do."""
+MOST_FAILURES = 5
+"""After this many failed changes in a row, a new message takes over."""
 CLOCK_SKEW_S = 300
 ARRIVES_WITHIN_S = 1
 
@@ -58,8 +45,10 @@ class MessageWriter(Writer):
         self.response_url: str | None = None
         self.stale_since = clock.monotonic()
         self.given_up = False
-        self._falls_back = False
-        self._refusals = 0
+        self.unchangeable = self.undeletable = False
+        """What Slack has shown to be true of the message that is posted now."""
+        self.fallbacks_taken = self.failures = 0
+        self._replaces_ts: str | None = None
         self.in_doubt = self.placed is not None and self.placed.ts is None
         self._tag = hashlib.sha256(f"{destination.channel}{destination.root}{key}".encode()).hexdigest()[:20]
 
@@ -74,21 +63,30 @@ class MessageWriter(Writer):
     @property
     def to_be_posted(self) -> bool:
         wanted = self.wanted
-        return bool(wanted and wanted.post and wanted.content and not self.posted and not self.given_up)
+        return bool(
+            wanted and (wanted.post or self._replaces_ts) and wanted.content and not self.posted and not self.given_up
+        )
 
     @property
     def up_to_date(self) -> bool:
-        content = self.wanted and self.wanted.content
-        return not isinstance(content, Content) or bool(self.placed and self.placed.digest == content.digest)
+        return not self._forms or bool(self.placed and self.placed.digest == self._content.digest)
 
     def want(self, wanted: Wanted | None) -> None:
         if self.idle and not self.to_be_posted:
             self.stale_since = clock.monotonic()
-        self.wanted = replace(wanted, content=wanted.fallback) if wanted and self._falls_back else wanted
+        if self.fallbacks_taken and wanted != self.wanted:
+            self.fallbacks_taken = 0  # Slack may take the new content.
+        self.wanted = wanted
 
     def deleted(self) -> None:
         """Somebody removed the message. If it still matters, it is posted again."""
+        self.forget()
+
+    def forget(self) -> None:
+        """Leave the posted message behind, so that what is wanted goes into a new one."""
         self.to.placements.messages.pop(self.key, None)
+        self.unchangeable = self.undeletable = False
+        self.fallbacks_taken = self.failures = 0
         self.to.owner.changed()
 
     def steps(self) -> Steps:
@@ -101,7 +99,7 @@ class MessageWriter(Writer):
         if not (posted := self.posted) or self.given_up:
             return {}
         if self.wanted is None:
-            return {self.claim("chat.delete", Priority.LIVE): self._delete} if posted.transient else {}
+            return self._removing_steps() if posted.transient else {}
         return self.editing_steps(posted)
 
     def posting_steps(self, placed: Placed, not_before: float) -> Steps:
@@ -113,10 +111,22 @@ class MessageWriter(Writer):
         if posted.digest is not None:
             return {None: self._forget_digest}
         if self.response_url:
-            return {None: self._replace}
+            return {None: self._edit_through_response_url}
+        if self.unchangeable:
+            # Reposting a passing message that can't be deleted would pile up copies of it.
+            return {} if posted.transient and self.undeletable else self.replacing_steps()
         assert self.wanted
         priority = self.wanted.priority if self.wanted.edit_priority is None else self.wanted.edit_priority
-        return {self.claim("chat.update", priority): self.edit}
+        return {self.claim(EDIT, priority): self.edit}
+
+    def replacing_steps(self) -> Steps:
+        """Delete the message if Slack allows that, and post what is wanted as a new one."""
+        return {None: self._start_anew} if self.undeletable else {self.claim(DELETE, self.priority): self._replace}
+
+    def _removing_steps(self) -> Steps:
+        if not self.undeletable:
+            return {self.claim(DELETE, Priority.LIVE): self.delete}
+        return {} if self.unchangeable or self.up_to_date else {self.claim(EDIT, Priority.LIVE): self.edit}
 
     def claim(self, method: str, priority: Priority, not_before: float = 0, *, spends: bool = True) -> Claim:
         channel = self.placed.channel if self.placed else self.to.channel
@@ -144,8 +154,21 @@ class MessageWriter(Writer):
         content, placed = self._content, self.placed
         assert placed
         if await self.change(self.to.client.chat_update, text=content.text, blocks=content.blocks):
-            placed.digest = content.digest
+            placed.digest, self.failures = content.digest, 0
             self.to.owner.changed()
+
+    async def delete(self) -> bool:
+        posted = self.posted
+        assert posted and posted.ts
+        try:
+            await self.to.slack.send(self.to.client.chat_delete, channel=posted.channel, ts=posted.ts)
+        except Refused as refusal:
+            if refusal.kind is not Kind.MESSAGE_GONE:
+                self._raise_if_worth_repeating(DELETE, refusal)
+                self.undeletable = True
+                return False
+        self.forget()
+        return True
 
     async def create(self, method: Method[...], **arguments: Any) -> bool:
         placed = self.placed
@@ -178,27 +201,50 @@ class MessageWriter(Writer):
         except Refused as refusal:
             self.refused(name_of(method), refusal)
             return False
+        except Uncertain as failure:
+            # A failure with no code of Slack's is an outage, which a new message would not get past either.
+            self.failures += failure.code in errors.KINDS
+            self.unchangeable |= self.failures >= MOST_FAILURES
+            raise
         return True
 
     def refused(self, method: str, refusal: Refused) -> None:
-        """Deal with a lasting refusal. Any other is raised, and so tried again after a pause."""
-        if refusal.code == "message_not_found":
-            return self.deleted()
-        if refusal.code in UNACCEPTABLE and self.wanted and self.wanted.fallback and not self._falls_back:
-            self._falls_back = True
-            return self.want(self.wanted)
-        self._refusals += self.to.slack.token_works  # With a bad token, waiting is all that can help.
-        cannot_post = refusal.code in UNREACHABLE or (method == POST and self._refusals > MOST_REFUSALS)
-        if not cannot_post and refusal.code not in (*UNACCEPTABLE, *UNEDITABLE):
+        """Choose what to try after a refused post or change. Raising repeats the call after a pause."""
+        self._raise_if_worth_repeating(method, refusal)
+        kind = refusal.kind
+        if method == POST:
+            if kind in errors.LASTING or not self.fall_back(method):
+                self._give_up(refusal)
+        elif kind is Kind.MESSAGE_GONE:
+            self.deleted()
+        elif kind not in (Kind.CONTENT, Kind.UNLISTED) or not self.fall_back(method):
+            self.unchangeable = True
+
+    def fall_back(self, method: str) -> bool:
+        """Move on to a plainer form. False if there is none."""
+        if has_another := self.fallbacks_taken + 1 < len(self._forms):
+            self.fallbacks_taken += 1
+        return has_another
+
+    def _raise_if_worth_repeating(self, method: str, refusal: Refused) -> None:
+        if refusal.kind is Kind.TOKEN:
             raise refusal
-        log.error("Slack refused a message", method=method, code=refusal.code, message=self.key)
+        self.failures += 1
+        explained = (
+            refusal.kind in (Kind.CONTENT, *errors.LASTING) if method == POST else refusal.kind is not Kind.UNLISTED
+        )
+        if not explained and self.failures < UNEXPLAINED_TRIES:
+            raise refusal
+        log.warning("Slack refused a call", method=method, code=refusal.code, message=self.key)
+
+    def _give_up(self, refusal: Refused) -> None:
+        log.error("Slack refused a message", code=refusal.code, message=self.key)
         self.given_up = True
-        if cannot_post and self.wanted and not self.wanted.to:
+        if self.wanted and not self.wanted.to:
             self.to.owner.unreachable(refusal.code)
-        return None
 
     def arrived(self, placed: Placed, ts: str) -> None:
-        placed.ts, self.in_doubt = ts, False
+        placed.ts, self.in_doubt, self.failures, self._replaces_ts = ts, False, 0, None
         if placed.in_thread:
             self.to.placements.newest_ts = max(ts, self.to.placements.newest_ts or ts, key=float)
             if self.wanted and self.wanted.ordered:
@@ -213,8 +259,14 @@ class MessageWriter(Writer):
 
     @property
     def _content(self) -> Content:
-        assert self.wanted and isinstance(self.wanted.content, Content)
-        return self.wanted.content
+        return self._forms[self.fallbacks_taken]
+
+    @property
+    def _forms(self) -> list[Content]:
+        if self.wanted is None:
+            return [fallbacks.OUTDATED]
+        content = self.wanted.content
+        return fallbacks.forms(content, self.wanted.fallback) if isinstance(content, Content) else []
 
     async def _prepare(self) -> None:
         """Store that a post is coming, so that a crash leads to a look at Slack and not to a second post."""
@@ -223,14 +275,16 @@ class MessageWriter(Writer):
         try:
             channel = await self.to.directory.direct_channel(wanted.to) if wanted.to else self.to.channel
         except Refused as refusal:
-            return self.refused("conversations.open", refusal)
+            self._raise_if_worth_repeating("conversations.open", refusal)
+            return self._give_up(refusal)
         in_thread = bool(root and not wanted.to)
+        after_ts = (self.to.placements.newest_ts or root or "") if in_thread else f"{clock.now() - CLOCK_SKEW_S:.6f}"
         self.to.placements.messages[self.key] = Placed(
             channel=channel,
             in_thread=in_thread,
-            after_ts=(self.to.placements.newest_ts or root or "") if in_thread else f"{clock.now() - CLOCK_SKEW_S:.6f}",
+            after_ts=max(after_ts, self._replaces_ts or after_ts, key=float),
             transient=wanted.transient,
-            digest=wanted.content.digest if isinstance(wanted.content, Content) else None,
+            digest=self._content.digest if isinstance(wanted.content, Content) else None,
         )
         return await self.to.owner.save()
 
@@ -246,7 +300,10 @@ class MessageWriter(Writer):
                 if self.recognises(message, placed):
                     return self.found(message, placed)
         except Refused as refusal:
-            self.refused("conversations.replies", refusal)
+            # If Slack will not say whether it arrived, it is posted again: twice is better than never.
+            self._raise_if_worth_repeating("conversations.replies", refusal)
+            if refusal.code == ROOT_DELETED:
+                self._give_up(refusal)
         self.in_doubt = False
         return None
 
@@ -256,13 +313,20 @@ class MessageWriter(Writer):
         self.placed.digest = None
         await self.to.owner.save()
 
-    async def _replace(self) -> None:
+    async def _edit_through_response_url(self) -> None:
         content, placed, url, self.response_url = self._content, self.placed, self.response_url, None
         assert placed and url
         if await self.to.slack.respond(url, replace_original=True, text=content.text, blocks=content.blocks):
             placed.digest = content.digest
             self.to.owner.changed()
 
-    async def _delete(self) -> None:
-        if await self.change(self.to.client.chat_delete):
-            self.deleted()
+    async def _replace(self) -> None:
+        assert self.placed
+        old_ts = self.placed.ts
+        if await self.delete():
+            self._replaces_ts = old_ts
+
+    async def _start_anew(self) -> None:
+        assert self.placed
+        self._replaces_ts = self.placed.ts
+        self.forget()

@@ -4,16 +4,20 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+import structlog
+
 from bot import clock, metrics
 from bot.slack import blocks, limits, markdown, reading
 from bot.slack.api import NO_UNFURLS, Json, Method, RateLimited, Refused
 from bot.slack.budget import Priority
-from bot.slack.outbox.message import UNACCEPTABLE, UNEDITABLE, MessageWriter, noted
+from bot.slack.errors import Kind
+from bot.slack.outbox import fallbacks
+from bot.slack.outbox.message import EDIT, MOST_FAILURES, MessageWriter, noted
 from bot.slack.outbox.wanted import Placed, Prose, Wanted
 from bot.slack.outbox.writer import Destination, Steps
 from bot.slack.scheduler import POST, Claim
 
-START, APPEND, STOP, EDIT = "chat.startStream", "chat.appendStream", "chat.stopStream", "chat.update"
+START, APPEND, STOP = "chat.startStream", "chat.appendStream", "chat.stopStream"
 # How long to wait for the preferred call before another will do.
 OTHER_LANE_AFTER_S = 0.15
 TAIL_AFTER_S = 0.6  # A finished reply's unseen end becomes a new message.
@@ -21,6 +25,10 @@ CHANGE_LANE_AFTER_S = 4  # A growing reply leaves the edits for a stream.
 FROZEN_AFTER_S = 18  # A growing reply goes on in a new message.
 CONGESTED_AFTER_S = 1.5
 ROTATE_AFTER_S = limits.STREAM_LIFE_S - 45
+# The forms that a reply falls back through.
+MARKDOWN, PLAIN_TEXT, REFUSAL_NOTE = range(3)
+
+log = structlog.get_logger()
 
 
 class ProseWriter(MessageWriter):
@@ -30,13 +38,21 @@ class ProseWriter(MessageWriter):
         self._shown: Prose | None = None
         """None if unknown, as after a restart. An edit is right whatever is showing; an append is not."""
         self._prefers_stream: bool | None = None
-        self._as_plain_text = False
+        self._stream_takes_text = True
+        self._left_above = ""
+        """The start of the source, if it stays behind in a message that could not be changed."""
         self._sealed_at = self._writing_since = self.stale_since
         self._rotate_at: float | None = None
 
     @property
     def prose(self) -> Prose | None:
-        return self.wanted.content if self.wanted and isinstance(self.wanted.content, Prose) else None
+        """What this message should show."""
+        if not self.wanted or not isinstance(prose := self.wanted.content, Prose):
+            return None
+        if self._left_above and prose.source.startswith(self._left_above):
+            lead = markdown.lead_after(self._left_above)
+            return replace(prose, source=markdown.page(lead, prose.source.removeprefix(self._left_above)))
+        return prose
 
     @property
     def up_to_date(self) -> bool:
@@ -61,13 +77,19 @@ class ProseWriter(MessageWriter):
             self._sealed_at = clock.monotonic()
 
     def deleted(self) -> None:
-        # It is gone, or can no longer be edited. Either way, only what follows is posted.
+        """What was showing is not posted again, but what follows it is."""
+        if self._unseen and self.prose and not self.prose.last:
+            return self._leave_shown_text_above()
         self.given_up = True
         if self._shown and self.prose and self.prose.last:
             self.to.owner.split_reply(self.key, self._shown.end)
         elif self.prose and not self.prose.sealed:
             self.given_up = False
-        super().deleted()
+        return super().deleted()
+
+    def forget(self) -> None:
+        self._shown, self._rotate_at, self._stream_takes_text = None, None, True
+        super().forget()
 
     def posting_steps(self, placed: Placed, not_before: float) -> Steps:
         assert self.prose
@@ -84,14 +106,16 @@ class ProseWriter(MessageWriter):
         prose, unseen = self.prose, self._unseen
         sealed = prose is None or prose.sealed
         priority = Priority.LIVE if not sealed else self.priority
+        if self.unchangeable:
+            return self._steps_past_an_unchangeable_message()
         steps: Steps = {}
         if posted.streaming_since is None:
             if not self.up_to_date:
                 only_the_footer = unseen == ""
                 steps[self.claim(EDIT, Priority.COSMETIC if only_the_footer else priority)] = self.edit
-        elif sealed or unseen is None:
+        elif sealed or unseen is None or not self._stream_takes_text:
             steps[self.claim(STOP, self.priority)] = self._stop
-            if unseen:
+            if unseen and self._stream_takes_text:
                 steps[self.claim(APPEND, priority, self._sealed_at + OTHER_LANE_AFTER_S)] = self._append
         else:
             if self._rotate_at is None:
@@ -102,6 +126,22 @@ class ProseWriter(MessageWriter):
         if unseen and self._may_split:
             steps |= dict.fromkeys(self._room_for_a_new_message(priority, sealed=sealed), self._split)
         return steps
+
+    def _steps_past_an_unchangeable_message(self) -> Steps:
+        prose = self.prose
+        if not prose:
+            return {}
+        if self._streaming and not self.undeletable:
+            return self.replacing_steps()  # Until it stops, most readers see only its first words.
+        if self._streaming:
+            return {None: self._abandon_stream}
+        if self.up_to_date:
+            return {}
+        if self._unseen is None:
+            return self.replacing_steps()
+        # If every edit is refused, gathering text for a while keeps the new messages few.
+        not_before = 0 if prose.sealed else self.stale_since + CHANGE_LANE_AFTER_S
+        return {self.claim(POST, self.priority, not_before, spends=False): self._continue_below}
 
     def _room_for_a_new_message(self, priority: Priority, *, sealed: bool) -> Iterator[Claim]:
         post_from = self._sealed_at + TAIL_AFTER_S if sealed else self.stale_since + FROZEN_AFTER_S
@@ -114,28 +154,38 @@ class ProseWriter(MessageWriter):
         prose = self._next()
         if await self.create(self.to.client.chat_postMessage, **self._as_blocks(prose), **NO_UNFURLS):
             self._accepted(prose)
+            self.unchangeable = self.fallbacks_taken == REFUSAL_NOTE  # Later text may get through by itself.
 
     async def edit(self) -> None:
         prose = self._next()
         await self._write(self.to.client.chat_update, prose, **self._as_blocks(prose))
 
     def refused(self, method: str, refusal: Refused) -> None:
-        placed = self.placed
+        placed, kind = self.placed, refusal.kind
         assert placed
-        if method == START:
-            self.to.lanes.refused(placed.channel, (self.prose and self.prose.reader) or "")
-        elif refusal.code == "streaming_state_conflict":
-            placed.streaming_since = clock.now()
-        elif refusal.code in ("message_not_in_streaming_state", "stopped_by_user"):
-            placed.streaming_since = None
-        elif refusal.code in ("message_not_found", *UNEDITABLE):
-            self.deleted()
-        elif method == APPEND or (method == STOP and self._unseen):
-            self._shown = None  # So the stream is stopped bare, and edits take over.
-        elif refusal.code in UNACCEPTABLE and not self._as_plain_text:
-            self._as_plain_text = True
+        if method == POST or kind is Kind.TOKEN or (kind is Kind.MESSAGE_GONE and method != START):
+            return super().refused(method, refusal)
+        self.undeletable |= kind is Kind.CONVERSATION and method != START  # The text might not be posted again.
+        if kind in (Kind.STREAM_OPEN, Kind.STREAM_CLOSED) and method != START:
+            placed.streaming_since = clock.now() if kind is Kind.STREAM_OPEN else None
+            self.failures += 1
+            self.unchangeable = self.failures >= MOST_FAILURES
+            return None
+        if method == EDIT:
+            return super().refused(method, refusal)
+        log.warning("Slack refused a call", method=method, code=refusal.code, message=self.key)
+        if method != START and self._stream_takes_text:
+            self._stream_takes_text = False  # The stream is stopped without text, and edits take over.
         else:
-            super().refused(method, refusal)
+            self.unchangeable = method == STOP
+            self.to.lanes.refused(placed.channel, (self.prose and self.prose.reader) or "")
+        return None
+
+    def fall_back(self, method: str) -> bool:
+        # An edit never puts the note over text that is showing.
+        if has_another := self.fallbacks_taken < (REFUSAL_NOTE if method == POST else PLAIN_TEXT):
+            self.fallbacks_taken += 1
+        return has_another
 
     def recognises(self, message: Json, placed: Placed) -> bool:
         # A stream cannot be tagged. But replies are posted one at a time, and all else that we post is.
@@ -194,12 +244,16 @@ class ProseWriter(MessageWriter):
 
     def _accepted(self, prose: Prose) -> None:
         metrics.text_lag.observe(clock.monotonic() - self.stale_since)
-        self._shown, self.stale_since = prose, self._writing_since
+        self._shown, self.stale_since, self.failures = prose, self._writing_since, 0
 
     def _as_blocks(self, prose: Prose) -> Json:
-        text = markdown.defuse(prose.source + markdown.closing(prose.source))
-        body = list(blocks.text_sections(prose.source)) if self._as_plain_text else [{"type": "markdown", "text": text}]
         notification = blocks.escape(blocks.clip(" ".join(prose.source[:300].split()), 200))
+        if self.fallbacks_taken == MARKDOWN:
+            body = [{"type": "markdown", "text": markdown.defuse(prose.source + markdown.closing(prose.source))}]
+        elif self.fallbacks_taken == PLAIN_TEXT:
+            body = list(blocks.text_sections(prose.source))
+        else:
+            notification, body = fallbacks.REFUSED.text, fallbacks.REFUSED.blocks
         return {"text": notification, "blocks": body + prose.footer, "metadata": self.metadata(end=prose.end)}
 
     def _addition(self, prose: Prose) -> str | None:
@@ -210,6 +264,7 @@ class ProseWriter(MessageWriter):
     async def _start(self) -> None:
         prose, placed = self._next(), self.placed
         assert placed and self.prose
+        self._prefers_stream = False  # If this fails, a post is tried first.
         recipient = {"recipient_user_id": self.prose.reader, "recipient_team_id": self.to.identity.team}
         if await self.create(
             self.to.client.chat_startStream, chunks=_chunks(markdown.defuse(prose.source)), **recipient
@@ -227,7 +282,7 @@ class ProseWriter(MessageWriter):
     async def _stop(self) -> None:
         placed = self.placed
         assert placed
-        prose = self._next() if self._unseen is not None else None
+        prose = self._next() if self._unseen is not None and self._stream_takes_text else None
         addition = self._addition(prose) if prose else None
         if prose and addition is not None:
             ending = _chunks(addition + markdown.closing(prose.source))
@@ -235,8 +290,9 @@ class ProseWriter(MessageWriter):
                 self.to.client.chat_stopStream, prose, chunks=ending, blocks=prose.footer or None
             )
         else:
-            self._shown = None
-            stopped = await self.change(self.to.client.chat_stopStream)
+            self._stream_takes_text = False
+            if stopped := await self.change(self.to.client.chat_stopStream):
+                self._shown = None  # An edit follows, which also closes any open code fence.
         if stopped:
             placed.streaming_since = None
             self.to.owner.changed()
@@ -246,7 +302,7 @@ class ProseWriter(MessageWriter):
         try:
             if accepted := await self.change(method, **arguments):
                 self._accepted(prose)
-        except RateLimited:
+        except (RateLimited, Refused):
             raise
         except Exception:
             self._shown = None
@@ -261,6 +317,27 @@ class ProseWriter(MessageWriter):
     async def _split(self) -> None:
         if self._shown and self._may_split:
             self.to.owner.split_reply(self.key, self._shown.end)
+
+    async def _abandon_stream(self) -> None:
+        """Slack closes it by itself within five minutes."""
+        assert self.placed
+        self.placed.streaming_since = None
+        self.to.owner.changed()
+
+    async def _continue_below(self) -> None:
+        assert self._shown and self.prose
+        if self.prose.last:
+            self.to.owner.split_reply(self.key, self._shown.end)
+        elif self._unseen:
+            self._leave_shown_text_above()
+        else:
+            self._shown = self.prose
+
+    def _leave_shown_text_above(self) -> None:
+        """Other messages follow this one, so the turn's text can't be cut here. This writer posts the rest."""
+        assert self.wanted and isinstance(self.wanted.content, Prose)
+        self._left_above = self.wanted.content.source.removesuffix(self._unseen or "")
+        self.forget()
 
 
 def _chunks(text: str) -> list[Json] | None:

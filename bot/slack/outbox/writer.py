@@ -17,7 +17,7 @@ from bot.slack.outbox.lanes import Lanes
 from bot.slack.outbox.wanted import Placements
 from bot.slack.scheduler import Claim, Ticket
 
-Step = Callable[[], Awaitable[None]]
+Step = Callable[[], Awaitable[object]]
 Steps = dict[Claim | None, Step]
 """Alternatives: the one whose claim is granted first is taken. None needs no grant."""
 
