@@ -12,7 +12,7 @@ from bot.slack.api import NO_UNFURLS, Json, Method, RateLimited, Refused
 from bot.slack.budget import Priority
 from bot.slack.errors import Kind
 from bot.slack.outbox import fallbacks
-from bot.slack.outbox.message import EDIT, MOST_FAILURES, MessageWriter, noted
+from bot.slack.outbox.message import DELETE, EDIT, MOST_FAILURES, MessageWriter, noted
 from bot.slack.outbox.wanted import Placed, Prose, Wanted
 from bot.slack.outbox.writer import Destination, Steps
 from bot.slack.scheduler import POST, Claim
@@ -51,12 +51,19 @@ class ProseWriter(MessageWriter):
             return None
         if self._left_above and prose.source.startswith(self._left_above):
             lead = markdown.lead_after(self._left_above)
-            return replace(prose, source=markdown.page(lead, prose.source.removeprefix(self._left_above)))
-        return prose
+            prose = replace(prose, source=markdown.page(lead, prose.source.removeprefix(self._left_above)))
+        return replace(prose, source=fallbacks.WITHDRAWN) if prose.is_empty and self.undeletable else prose
+
+    @property
+    def to_be_posted(self) -> bool:
+        # A post that may be on its way still holds back the messages after it.
+        return super().to_be_posted and (self.in_doubt or not (self.prose and self.prose.is_empty))
 
     @property
     def up_to_date(self) -> bool:
         prose, shown = self.prose, self._shown
+        if prose and prose.is_empty:
+            return not self.posted
         if self.placed and self.placed.streaming_since is not None and (not prose or prose.sealed):
             return False
         return not prose or bool(shown and (shown.source, shown.footer) == (prose.source, prose.footer))
@@ -65,7 +72,7 @@ class ProseWriter(MessageWriter):
         before, caught_up = self.prose, self.posted and self.up_to_date
         self.wanted = wanted
         prose = self.prose
-        if not prose or prose.sealed:
+        if not prose or prose.sealed or prose.is_empty:
             self.to.lanes.finished(id(self))
         elif not before or prose.end != before.end:
             if self._prefers_stream is None:
@@ -90,6 +97,15 @@ class ProseWriter(MessageWriter):
     def forget(self) -> None:
         self._shown, self._rotate_at, self._stream_takes_text = None, None, True
         super().forget()
+
+    def steps(self) -> Steps:
+        if self.in_doubt or not (self.prose and self.prose.is_empty and self.placed):
+            return super().steps()
+        if not self.posted:
+            return {None: self._call_off_post}
+        if self._streaming and not self.unchangeable:
+            return {self.claim(STOP, self.priority): self._stop}
+        return {self.claim(DELETE, self.priority): self.delete}
 
     def posting_steps(self, placed: Placed, not_before: float) -> Steps:
         assert self.prose
@@ -131,8 +147,9 @@ class ProseWriter(MessageWriter):
         prose = self.prose
         if not prose:
             return {}
-        if self._streaming and not self.undeletable:
-            return self.replacing_steps()  # Until it stops, most readers see only its first words.
+        if self._streaming and self._is_lowest and not self.undeletable:
+            # Most readers see only the first words of an open stream, so it is reposted if that keeps the order.
+            return self.replacing_steps()
         if self._streaming:
             return {None: self._abandon_stream}
         if self.up_to_date:
@@ -216,8 +233,12 @@ class ProseWriter(MessageWriter):
     @property
     def _may_split(self) -> bool:
         """The rest may go into a new message only while nothing has been, or is being, posted below this one."""
-        lowest = self.placed is not None and self.placed.ts == self.to.placements.newest_in_order_ts
-        return bool(lowest and self.prose and self.prose.last) and not any(writer.in_doubt for writer in self.later)
+        return bool(self._is_lowest and self.prose and self.prose.last)
+
+    @property
+    def _is_lowest(self) -> bool:
+        newest = self.placed is not None and self.placed.ts == self.to.placements.newest_in_order_ts
+        return newest and not any(writer.in_doubt for writer in self.later)
 
     @property
     def _may_stream(self) -> bool:
@@ -248,7 +269,9 @@ class ProseWriter(MessageWriter):
 
     def _as_blocks(self, prose: Prose) -> Json:
         notification = blocks.escape(blocks.clip(" ".join(prose.source[:300].split()), 200))
-        if self.fallbacks_taken == MARKDOWN:
+        if not prose.source:
+            notification, body = " ".join(blocks.texts(prose.footer)), []
+        elif self.fallbacks_taken == MARKDOWN:
             body = [{"type": "markdown", "text": markdown.defuse(prose.source + markdown.closing(prose.source))}]
         elif self.fallbacks_taken == PLAIN_TEXT:
             body = list(blocks.text_sections(prose.source))
@@ -317,6 +340,9 @@ class ProseWriter(MessageWriter):
     async def _split(self) -> None:
         if self._shown and self._may_split:
             self.to.owner.split_reply(self.key, self._shown.end)
+
+    async def _call_off_post(self) -> None:
+        self.forget()
 
     async def _abandon_stream(self) -> None:
         """Slack closes it by itself within five minutes."""

@@ -27,6 +27,7 @@ class Prose:
     """One message's worth of a reply."""
 
     source: str
+    """It may also shrink or change. With neither it nor a footer, the message is deleted."""
     end: int
     """Where `source` ends in the turn's text."""
     sealed: bool
@@ -34,6 +35,10 @@ class Prose:
     """Whether the rest of it could go into a new message without upsetting the order."""
     reader: str | None = None
     footer: list[Block] = field(default_factory=list)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.source or self.footer)
 
 
 @dataclass(frozen=True)
