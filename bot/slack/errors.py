@@ -65,7 +65,8 @@ _CODES = {
     Kind.STREAM_CLOSED: "message_not_in_streaming_state stopped_by_user",
     Kind.SUBJECT: """
         already_reacted bad_timestamp canvas_disabled_file_team canvas_disabled_user_team
-        canvas_globally_disabled channel_type_not_supported channels_limit_exceeded draft_already_deleted
+        canvas_globally_disabled cant_delete_file channel_type_not_supported channels_limit_exceeded
+        draft_already_deleted
         draft_already_sent draft_has_conflict draft_not_found duplicate_channel_not_found duplicate_external_id
         duplicate_message_not_found exchanged_trigger_id expired_trigger_id file_comment_not_found file_deleted
         file_is_deleted file_not_found hash_conflict invalid_cursor invalid_limit invalid_metadata_filter_keys

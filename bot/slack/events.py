@@ -34,6 +34,16 @@ class Attachment(BaseModel):
     size: int
     url: str | None
 
+    @classmethod
+    def read(cls, file: Json) -> "Attachment":
+        return cls(
+            id=file["id"],
+            name=file.get("name") or file.get("title") or file["id"],
+            media_type=file.get("mimetype") or "application/octet-stream",
+            size=file.get("size") or 0,
+            url=None if file.get("is_external") else file.get("url_private_download"),
+        )
+
 
 class Post(BaseModel):
     """One message, by a person or an app."""
@@ -60,7 +70,7 @@ class Post(BaseModel):
             user=message.get("user") or "",
             text=markup.own_content(message),
             attached=markup.attached_content(message),
-            files=[_attachment(file) for file in files if file.get("mode") != "tombstone"],
+            files=[Attachment.read(file) for file in files if file.get("mode") != "tombstone"],
             app=(message.get("username") or (message.get("bot_profile") or {}).get("name") or "App")
             if from_app
             else None,
@@ -152,13 +162,3 @@ class OpenedHome(BaseModel):
 
 Event = Said | Edited | Deleted | Tapped | Commanded | OpenedHome
 from_json = TypeAdapter[Event](Annotated[Event, Field(discriminator="kind")]).validate_json
-
-
-def _attachment(file: Json) -> Attachment:
-    return Attachment(
-        id=file["id"],
-        name=file.get("name") or file.get("title") or file["id"],
-        media_type=file.get("mimetype") or "application/octet-stream",
-        size=file.get("size") or 0,
-        url=None if file.get("is_external") else file.get("url_private_download"),
-    )

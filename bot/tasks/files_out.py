@@ -1,10 +1,7 @@
 """The files in a reply, from Mobilerun to the thread, each once."""
 
-import asyncio
 import mimetypes
-from tempfile import TemporaryFile
 
-from bot import clock
 from bot.assistant import errors
 from bot.assistant.files import NotFetched, TooLarge
 from bot.assistant.reply import File
@@ -15,7 +12,7 @@ from bot.tasks import limits
 from bot.tasks.thread import Thread
 from bot.views import notes
 
-TRIES = 5
+TRIES, TRIES_WHILE_SLACK_IS_DOWN = 5, 12
 
 
 def unshared(thread: Thread, turn: Turn) -> list[int]:
@@ -39,31 +36,33 @@ async def _share(thread: Thread, turn: Turn, index: int, file: File) -> str | No
     """None, or what to say instead."""
     slack, task = thread.services.slack, thread.task
     name = file.name or f"file-{index + 1}{mimetypes.guess_extension(file.media_type) or ''}"
-    trouble, pauses = "", clock.backoff(1)
-    assert task.root
-    for _ in range(TRIES):
-        if trouble:
-            await asyncio.sleep(next(pauses))
-        try:
-            tried_before = file_id = turn.files.get(index)
-            if not file_id:
-                file_id = turn.files[index] = await _upload(thread, name, file)
-                await thread.save()
-            await slack_files.share(slack, file_id, task.channel, task.root, check_first=bool(tried_before))
-            return None
-        except TooLarge:
-            return notes.file_not_shared(name, notes.FILE_TROUBLE["too large"].format(limit=limits.FILE_MB))
-        except NotFetched:
-            return notes.file_as_link(name, file.url)
-        except SlackError:
-            trouble = "slack"
-        except errors.AssistantError:
-            trouble = "mobilerun"
-    return notes.file_not_shared(name, notes.FILE_TROUBLE[trouble])
+
+    async def attempt() -> None:
+        assert task.root
+        tried_before = file_id = turn.files.get(index)
+        if not file_id:
+            file_id = turn.files[index] = await _upload(thread, name, file)
+            await thread.save()
+        await slack_files.share(slack, file_id, task.channel, task.root, check_first=bool(tried_before))
+
+    try:
+        await slack_files.retrying(errors.AssistantError, TRIES, TRIES_WHILE_SLACK_IS_DOWN)(attempt)
+        return None
+    except NotFetched:
+        return notes.file_as_link(name, file.url)
+    except TooLarge:
+        trouble = "too large"
+    except slack_files.NoRoom:
+        trouble = "no room"
+    except SlackError:
+        trouble = "slack"
+    except errors.AssistantError:
+        trouble = "mobilerun"
+    return notes.file_not_shared(name, notes.FILE_TROUBLE[trouble].format(limit=limits.FILE_MB))
 
 
 async def _upload(thread: Thread, name: str, file: File) -> str:
-    with TemporaryFile() as content:  # Slack wants the size before the bytes.
+    with slack_files.scratch_file() as content:
         await thread.services.assistant.files.fetch(file.url, content, limits.FILE_BYTES)
         if not content.tell():
             raise NotFetched

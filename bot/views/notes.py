@@ -60,6 +60,7 @@ FILE_TROUBLE = {
     "too many": "only {limit} files go with one request",
     "no content": "it is empty, or is not stored in Slack",
     "not the file": "Slack sent its login page or an error instead; the bot may lack the `files:read` scope",
+    "no room": "the bot's temporary folder is full",
     "slack": "the transfer with Slack failed",
     "mobilerun": "the transfer with Mobilerun failed",
 }

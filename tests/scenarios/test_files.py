@@ -1,4 +1,6 @@
 import base64
+import errno
+import io
 import math
 
 import pytest
@@ -98,3 +100,41 @@ async def test_a_request_that_outlasts_an_outage_goes_with_its_file_even_a_forwa
     assistant.faults.clear()
     await thread.ends()
     assert "'invoice.pdf' (file id" in assistant.prompts[0]
+
+
+async def test_a_slack_connect_file_that_is_only_an_id_is_looked_up(team, assistant):
+    stubs = [{"id": ident} for ident in (team.member.attach("bill.pdf", b"bill")["id"], "F0GONE")]
+    thread = await team.member.mention("pay", files=[stub | {"file_access": "check_file_info"} for stub in stubs])
+    await thread.ends()
+    assert [(file.name, file.content) for file in assistant.files.stored.values()] == [("bill.pdf", b"bill")]
+    assert "Passed to the assistant: bill.pdf" in thread.text
+    assert "F0GONE, because" in thread.text
+
+
+async def test_a_photo_whose_length_differs_from_its_size_is_passed_on_whole(team, assistant):
+    thread = await team.member.dm("look", files=[team.member.attach("a.jpg", b"photo", "image/jpeg") | {"size": 3}])
+    await thread.ends()
+    assert [file.content for file in assistant.files.stored.values()] == [b"photo"]
+
+
+async def test_with_a_full_temporary_folder_the_file_fails_and_the_reply_ends(team, assistant, monkeypatch):
+    class FullDisk(io.BytesIO):
+        def write(self, _bytes):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("bot.slack.files.TemporaryFile", FullDisk)
+    assistant.will(file_part(assistant.url + assistant.files.add("a", b"stored")), say("There."))
+    thread = await team.member.mention("screenshot")
+    await thread.ends()
+    await thread.shows("temporary folder is full")
+    assert thread.reply == ["There."]
+
+
+async def test_a_file_is_shared_once_slack_is_back(bot, team, slack, assistant, time):
+    slack.faults.plan("files.getUploadURLExternal", Fault(503, times=math.inf))
+    assistant.will(file_part(assistant.url + assistant.files.add("a", b"stored")))
+    thread = await team.member.mention("screenshot")
+    await time.passes(60)
+    slack.faults.clear()
+    await bot.rests()
+    assert shared(slack, thread) == [("shot.png", b"stored")]

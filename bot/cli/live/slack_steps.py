@@ -110,9 +110,9 @@ class _Steps:
         if not message:
             raise SetupError(f"The file did not appear in its thread within {APPEARS_WITHIN_S} s.")
         try:
-            async with files.download(self._slack, Post.read(message).files[0]) as chunks:
-                downloaded = b"".join([chunk async for chunk in chunks])
-        except files.NotTheFile:
+            async with files.download(self._slack, Post.read(message).files[0], 2**20) as download:
+                downloaded = b"".join([chunk async for chunk in download.chunks])
+        except (files.NotTheFile, files.NoContent, files.TooLarge):
             raise SetupError("The download gave something other than the file. Check the scope files:read.") from None
         expect(downloaded == content, "The download differs from the upload.")
         return "uploaded, shared, and downloaded unchanged"
