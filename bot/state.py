@@ -13,7 +13,7 @@ from bot.assistant.cards import Answer, Ask
 from bot.assistant.history import Bookmark
 from bot.policy import Terms
 from bot.slack.events import Post
-from bot.slack.outbox.wanted import Placements
+from bot.slack.outbox.wanted import PostedMessages
 
 TIDY_AFTER_S = 7 * 86400
 REMEMBERED = 200
@@ -192,7 +192,7 @@ class Task(BaseModel):
     opening: Post | None = None
     """A slash command's request, whose thread is yet to be opened."""
     notices: list[Notice] = []
-    placements: Placements = Placements()
+    placements: PostedMessages = PostedMessages()
 
     @property
     def turn(self) -> Turn | None:

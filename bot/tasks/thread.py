@@ -47,7 +47,7 @@ class Thread:
                 services.lanes,
                 services.background,
                 owner=self,
-                placements=task.placements,
+                posted_messages=task.placements,
                 channel=task.channel,
                 root=task.root,
             )

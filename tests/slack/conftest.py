@@ -9,7 +9,7 @@ from bot.slack.api import Slack
 from bot.slack.directory import Directory
 from bot.slack.outbox.lanes import Lanes
 from bot.slack.outbox.outbox import Outbox
-from bot.slack.outbox.wanted import Placements, Prose, Wanted
+from bot.slack.outbox.wanted import PostedMessages, Prose, Wanted
 from bot.slack.outbox.writer import Destination
 from tests.support.slack_client import until
 from tests.support.time_travel import VirtualTime
@@ -23,7 +23,9 @@ class Owner:
         self._text, self._sealed, self._others, self._footer, self._starts = "", False, [], [], [0]
         directory, lanes = Directory(slack, identity.team), Lanes(streaming=streaming)
         self.outbox = Outbox(
-            Destination(slack, identity, directory, lanes, background, self, Placements(), thread.channel, thread.ts)
+            Destination(
+                slack, identity, directory, lanes, background, self, PostedMessages(), thread.channel, thread.ts
+            )
         )
 
     def want(self, text="", *others, sealed=False, footer=()):

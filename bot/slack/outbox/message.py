@@ -13,7 +13,7 @@ from bot.slack.api import NO_UNFURLS, Json, Method, RateLimited, Refused, Uncert
 from bot.slack.budget import Priority
 from bot.slack.errors import Kind
 from bot.slack.outbox import fallbacks
-from bot.slack.outbox.wanted import Content, Placed, Wanted
+from bot.slack.outbox.wanted import Content, PostedMessage, Wanted
 from bot.slack.outbox.writer import Destination, Steps, Writer
 from bot.slack.scheduler import POST, Claim
 
@@ -49,27 +49,31 @@ class MessageWriter(Writer):
         """What Slack has shown to be true of the message that is posted now."""
         self.fallbacks_taken = self.failures = 0
         self._replaces_ts: str | None = None
-        self.in_doubt = self.placed is not None and self.placed.ts is None
+        self.in_doubt = self.posted is not None and self.posted.ts is None
         self._tag = hashlib.sha256(f"{destination.channel}{destination.root}{key}".encode()).hexdigest()[:20]
 
     @property
-    def placed(self) -> Placed | None:
-        return self.to.placements.messages.get(self.key)
+    def posted(self) -> PostedMessage | None:
+        return self.to.posted_messages.messages.get(self.key)
 
     @property
-    def posted(self) -> Placed | None:
-        return self.placed if self.placed and self.placed.ts else None
+    def confirmed(self) -> PostedMessage | None:
+        return self.posted if self.posted and self.posted.ts else None
 
     @property
     def to_be_posted(self) -> bool:
         wanted = self.wanted
         return bool(
-            wanted and (wanted.post or self._replaces_ts) and wanted.content and not self.posted and not self.given_up
+            wanted
+            and (wanted.post or self._replaces_ts)
+            and wanted.content
+            and not self.confirmed
+            and not self.given_up
         )
 
     @property
     def up_to_date(self) -> bool:
-        return not self._forms or bool(self.placed and self.placed.digest == self._content.digest)
+        return not self._forms or bool(self.posted and self.posted.digest == self._content.digest)
 
     def want(self, wanted: Wanted | None) -> None:
         if self.idle and not self.to_be_posted:
@@ -84,7 +88,7 @@ class MessageWriter(Writer):
 
     def forget(self) -> None:
         """Leave the posted message behind, so that what is wanted goes into a new one."""
-        self.to.placements.messages.pop(self.key, None)
+        self.to.posted_messages.messages.pop(self.key, None)
         self.unchangeable = self.undeletable = False
         self.fallbacks_taken = self.failures = 0
         self.to.owner.changed()
@@ -95,26 +99,26 @@ class MessageWriter(Writer):
         if self.to_be_posted:
             if self.post_from is None:
                 return {}
-            return self.posting_steps(self.placed, self.post_from) if self.placed else {None: self._prepare}
-        if not (posted := self.posted) or self.given_up:
+            return self.posting_steps(self.posted, self.post_from) if self.posted else {None: self._prepare}
+        if not (confirmed := self.confirmed) or self.given_up:
             return {}
         if self.wanted is None:
-            return self._removing_steps() if posted.transient else {}
-        return self.editing_steps(posted)
+            return self._removing_steps() if confirmed.transient else {}
+        return self.editing_steps(confirmed)
 
-    def posting_steps(self, placed: Placed, not_before: float) -> Steps:
+    def posting_steps(self, posted: PostedMessage, not_before: float) -> Steps:
         return {self.claim(POST, self.priority, not_before): self.post}
 
-    def editing_steps(self, posted: Placed) -> Steps:
+    def editing_steps(self, confirmed: PostedMessage) -> Steps:
         if self.up_to_date:
             return {}
-        if posted.digest is not None:
+        if confirmed.digest is not None:
             return {None: self._forget_digest}
         if self.response_url:
             return {None: self._edit_through_response_url}
         if self.unchangeable:
             # Reposting a passing message that can't be deleted would pile up copies of it.
-            return {} if posted.transient and self.undeletable else self.replacing_steps()
+            return {} if confirmed.transient and self.undeletable else self.replacing_steps()
         assert self.wanted
         priority = self.wanted.priority if self.wanted.edit_priority is None else self.wanted.edit_priority
         return {self.claim(EDIT, priority): self.edit}
@@ -129,7 +133,7 @@ class MessageWriter(Writer):
         return {} if self.unchangeable or self.up_to_date else {self.claim(EDIT, Priority.LIVE): self.edit}
 
     def claim(self, method: str, priority: Priority, not_before: float = 0, *, spends: bool = True) -> Claim:
-        channel = self.placed.channel if self.placed else self.to.channel
+        channel = self.posted.channel if self.posted else self.to.channel
         return Claim(method, channel, priority, self.stale_since, not_before, spends)
 
     def metadata(self, **extras: int) -> Json:
@@ -137,10 +141,10 @@ class MessageWriter(Writer):
         return {"event_type": "mobilerun_message", "event_payload": {"tag": self._tag, **extras}}
 
     async def post(self) -> None:
-        content, placed = self._content, self.placed
-        assert placed
-        if placed.digest != content.digest:
-            placed.digest = None  # It changed while waiting, so the stored digest must not vouch for it.
+        content, posted = self._content, self.posted
+        assert posted
+        if posted.digest != content.digest:
+            posted.digest = None  # It changed while waiting, so the stored digest must not vouch for it.
         if await self.create(
             self.to.client.chat_postMessage,
             text=content.text,
@@ -148,20 +152,20 @@ class MessageWriter(Writer):
             metadata=self.metadata(),
             **NO_UNFURLS,
         ):
-            placed.digest = content.digest
+            posted.digest = content.digest
 
     async def edit(self) -> None:
-        content, placed = self._content, self.placed
-        assert placed
+        content, posted = self._content, self.posted
+        assert posted
         if await self.change(self.to.client.chat_update, text=content.text, blocks=content.blocks):
-            placed.digest, self.failures = content.digest, 0
+            posted.digest, self.failures = content.digest, 0
             self.to.owner.changed()
 
     async def delete(self) -> bool:
-        posted = self.posted
-        assert posted and posted.ts
+        confirmed = self.confirmed
+        assert confirmed and confirmed.ts
         try:
-            await self.to.slack.send(self.to.client.chat_delete, channel=posted.channel, ts=posted.ts)
+            await self.to.slack.send(self.to.client.chat_delete, channel=confirmed.channel, ts=confirmed.ts)
         except Refused as refusal:
             if refusal.kind is not Kind.MESSAGE_GONE:
                 self._raise_if_worth_repeating(DELETE, refusal)
@@ -171,12 +175,12 @@ class MessageWriter(Writer):
         return True
 
     async def create(self, method: Method[...], **arguments: Any) -> bool:
-        placed = self.placed
-        assert placed
-        root = self.to.root if placed.in_thread else None
+        posted = self.posted
+        assert posted
+        root = self.to.root if posted.in_thread else None
         self.in_doubt = True
         try:
-            answer = await self.to.slack.send(method, channel=placed.channel, thread_ts=root, **arguments)
+            answer = await self.to.slack.send(method, channel=posted.channel, thread_ts=root, **arguments)
         except RateLimited:
             self.in_doubt = False
             raise
@@ -184,20 +188,20 @@ class MessageWriter(Writer):
             self.in_doubt = False
             self.refused(name_of(method), refusal)
             return False
-        self.arrived(placed, answer["ts"])
+        self.arrived(posted, answer["ts"])
         if root and "message" in answer and "thread_ts" not in answer["message"]:
             # With its root gone, Slack put the reply in the channel.
             self.to.owner.unreachable(ROOT_DELETED)
             await self.to.slack.call(
-                self.to.client.chat_delete, Priority.URGENT, channel=placed.channel, ts=answer["ts"]
+                self.to.client.chat_delete, Priority.URGENT, channel=posted.channel, ts=answer["ts"]
             )
             self.deleted()
         return True
 
     async def change(self, method: Method[...], **arguments: Any) -> bool:
-        assert self.placed
+        assert self.posted
         try:
-            await self.to.slack.send(method, channel=self.placed.channel, ts=self.placed.ts, **arguments)
+            await self.to.slack.send(method, channel=self.posted.channel, ts=self.posted.ts, **arguments)
         except Refused as refusal:
             self.refused(name_of(method), refusal)
             return False
@@ -243,19 +247,19 @@ class MessageWriter(Writer):
         if self.wanted and not self.wanted.to:
             self.to.owner.unreachable(refusal.code)
 
-    def arrived(self, placed: Placed, ts: str) -> None:
-        placed.ts, self.in_doubt, self.failures, self._replaces_ts = ts, False, 0, None
-        if placed.in_thread:
-            self.to.placements.newest_ts = max(ts, self.to.placements.newest_ts or ts, key=float)
+    def arrived(self, posted: PostedMessage, ts: str) -> None:
+        posted.ts, self.in_doubt, self.failures, self._replaces_ts = ts, False, 0, None
+        if posted.in_thread:
+            self.to.posted_messages.newest_ts = max(ts, self.to.posted_messages.newest_ts or ts, key=float)
             if self.wanted and self.wanted.ordered:
-                self.to.placements.newest_in_order_ts = ts
+                self.to.posted_messages.newest_in_order_ts = ts
         self.to.owner.changed()
 
-    def recognises(self, message: Json, placed: Placed) -> bool:
+    def recognises(self, message: Json, posted: PostedMessage) -> bool:
         return message.get("user") == self.to.identity.bot_user and noted(message).get("tag") == self._tag
 
-    def found(self, message: Json, placed: Placed) -> None:
-        self.arrived(placed, message["ts"])
+    def found(self, message: Json, posted: PostedMessage) -> None:
+        self.arrived(posted, message["ts"])
 
     @property
     def _content(self) -> Content:
@@ -278,8 +282,10 @@ class MessageWriter(Writer):
             self._raise_if_worth_repeating("conversations.open", refusal)
             return self._give_up(refusal)
         in_thread = bool(root and not wanted.to)
-        after_ts = (self.to.placements.newest_ts or root or "") if in_thread else f"{clock.now() - CLOCK_SKEW_S:.6f}"
-        self.to.placements.messages[self.key] = Placed(
+        after_ts = (
+            (self.to.posted_messages.newest_ts or root or "") if in_thread else f"{clock.now() - CLOCK_SKEW_S:.6f}"
+        )
+        self.to.posted_messages.messages[self.key] = PostedMessage(
             channel=channel,
             in_thread=in_thread,
             after_ts=max(after_ts, self._replaces_ts or after_ts, key=float),
@@ -289,16 +295,16 @@ class MessageWriter(Writer):
         return await self.to.owner.save()
 
     async def _look_for_post(self) -> None:
-        placed = self.placed
-        assert placed
+        posted = self.posted
+        assert posted
         await asyncio.sleep(ARRIVES_WITHIN_S)
-        root = self.to.root if placed.in_thread else None
+        root = self.to.root if posted.in_thread else None
         try:
             async for message in reading.messages_after(
-                self.to.slack, placed.channel, root, placed.after_ts, self.priority
+                self.to.slack, posted.channel, root, posted.after_ts, self.priority
             ):
-                if self.recognises(message, placed):
-                    return self.found(message, placed)
+                if self.recognises(message, posted):
+                    return self.found(message, posted)
         except Refused as refusal:
             # If Slack will not say whether it arrived, it is posted again: twice is better than never.
             self._raise_if_worth_repeating("conversations.replies", refusal)
@@ -309,24 +315,24 @@ class MessageWriter(Writer):
 
     async def _forget_digest(self) -> None:
         """Stored before an edit: after a crash in the middle of one, either version may be showing."""
-        assert self.placed
-        self.placed.digest = None
+        assert self.posted
+        self.posted.digest = None
         await self.to.owner.save()
 
     async def _edit_through_response_url(self) -> None:
-        content, placed, url, self.response_url = self._content, self.placed, self.response_url, None
-        assert placed and url
+        content, posted, url, self.response_url = self._content, self.posted, self.response_url, None
+        assert posted and url
         if await self.to.slack.respond(url, replace_original=True, text=content.text, blocks=content.blocks):
-            placed.digest = content.digest
+            posted.digest = content.digest
             self.to.owner.changed()
 
     async def _replace(self) -> None:
-        assert self.placed
-        old_ts = self.placed.ts
+        assert self.posted
+        old_ts = self.posted.ts
         if await self.delete():
             self._replaces_ts = old_ts
 
     async def _start_anew(self) -> None:
-        assert self.placed
-        self._replaces_ts = self.placed.ts
+        assert self.posted
+        self._replaces_ts = self.posted.ts
         self.forget()

@@ -32,7 +32,7 @@ class Outbox:
 
     def show(self, messages: list[Wanted], reaction: str | None) -> None:
         by_key = {wanted.key: wanted for wanted in messages}
-        for key in [*by_key, *self._to.placements.messages]:
+        for key in [*by_key, *self._to.posted_messages.messages]:
             if key not in self._writers:
                 prose = key in by_key and not isinstance(by_key[key].content, Content)
                 self._writers[key] = (ProseWriter if prose else MessageWriter)(self._to, self._progress, key)
@@ -48,8 +48,8 @@ class Outbox:
         return writer is None or (writer.idle and not writer.to_be_posted)
 
     def ts_of(self, key: str) -> str | None:
-        placed = self._to.placements.messages.get(key)
-        return placed.ts if placed else None
+        posted = self._to.posted_messages.messages.get(key)
+        return posted.ts if posted else None
 
     def tapped(self, channel: str, ts: str, response_url: str) -> None:
         """The tapped message's next change can go through its response address, which costs no edit."""
@@ -62,11 +62,11 @@ class Outbox:
 
     async def shown_up_to(self, key: str, start: int) -> int:
         writer = self._writers.get(key)
-        return await writer.shown_up_to(start) if isinstance(writer, ProseWriter) and writer.placed else start
+        return await writer.shown_up_to(start) if isinstance(writer, ProseWriter) and writer.posted else start
 
     def _writer_at(self, channel: str, ts: str) -> MessageWriter | None:
         for writer in self._writers.values():
-            if writer.placed and (writer.placed.channel, writer.placed.ts) == (channel, ts):
+            if writer.posted and (writer.posted.channel, writer.posted.ts) == (channel, ts):
                 return writer
         return None
 
@@ -85,7 +85,7 @@ class Outbox:
             writer.reconsider()
             if writer.wanted is None and writer.idle:
                 del self._writers[key]
-                if self._to.placements.messages.pop(key, None):
+                if self._to.posted_messages.messages.pop(key, None):
                     self._to.owner.changed()
 
     def _order_posts(self) -> None:
@@ -101,6 +101,6 @@ class Outbox:
                 patience = CARD_PATIENCE_S if writer.priority is Priority.URGENT else PATIENCE_S
                 post_from = (writer.post_from or clock.monotonic() + patience) if unfinished else 0
                 writer.post_from, blocked = None if blocked else post_from, True
-            elif isinstance(writer, ProseWriter) and writer.posted and not writer.given_up:
+            elif isinstance(writer, ProseWriter) and writer.confirmed and not writer.given_up:
                 # The next part of a reply need not wait: the part above it is completed by an edit.
                 unfinished = not writer.up_to_date and not (later and isinstance(later[0], ProseWriter))

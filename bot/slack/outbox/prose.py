@@ -13,7 +13,7 @@ from bot.slack.budget import Priority
 from bot.slack.errors import Kind
 from bot.slack.outbox import fallbacks
 from bot.slack.outbox.message import DELETE, EDIT, MOST_FAILURES, MessageWriter, noted
-from bot.slack.outbox.wanted import Placed, Prose, Wanted
+from bot.slack.outbox.wanted import PostedMessage, Prose, Wanted
 from bot.slack.outbox.writer import Destination, Steps
 from bot.slack.scheduler import POST, Claim
 
@@ -63,13 +63,13 @@ class ProseWriter(MessageWriter):
     def up_to_date(self) -> bool:
         prose, shown = self.prose, self._shown
         if prose and prose.is_empty:
-            return not self.posted
-        if self.placed and self.placed.streaming_since is not None and (not prose or prose.sealed):
+            return not self.confirmed
+        if self.posted and self.posted.streaming_since is not None and (not prose or prose.sealed):
             return False
         return not prose or bool(shown and (shown.source, shown.footer) == (prose.source, prose.footer))
 
     def want(self, wanted: Wanted | None) -> None:
-        before, caught_up = self.prose, self.posted and self.up_to_date
+        before, caught_up = self.prose, self.confirmed and self.up_to_date
         self.wanted = wanted
         prose = self.prose
         if not prose or prose.sealed or prose.is_empty:
@@ -77,7 +77,7 @@ class ProseWriter(MessageWriter):
         elif not before or prose.end != before.end:
             if self._prefers_stream is None:
                 self._prefers_stream = self._may_stream and self.to.lanes.prefers_stream(id(self), self.to.channel)
-            self.to.lanes.grew(id(self), streams=self._streaming if self.posted else self._prefers_stream)
+            self.to.lanes.grew(id(self), streams=self._streaming if self.confirmed else self._prefers_stream)
         if caught_up or not before:
             self.stale_since = clock.monotonic()
         if prose and prose.sealed and not (before and before.sealed):
@@ -99,15 +99,15 @@ class ProseWriter(MessageWriter):
         super().forget()
 
     def steps(self) -> Steps:
-        if self.in_doubt or not (self.prose and self.prose.is_empty and self.placed):
+        if self.in_doubt or not (self.prose and self.prose.is_empty and self.posted):
             return super().steps()
-        if not self.posted:
+        if not self.confirmed:
             return {None: self._call_off_post}
         if self._streaming and not self.unchangeable:
             return {self.claim(STOP, self.priority): self._stop}
         return {self.claim(DELETE, self.priority): self.delete}
 
-    def posting_steps(self, placed: Placed, not_before: float) -> Steps:
+    def posting_steps(self, posted: PostedMessage, not_before: float) -> Steps:
         assert self.prose
         if self.prose.sealed or not self._may_stream:
             return {self.claim(POST, self.priority, not_before): self.post}
@@ -118,14 +118,14 @@ class ProseWriter(MessageWriter):
             self.claim(START, self.priority, start_from): self._start,
         }
 
-    def editing_steps(self, posted: Placed) -> Steps:
+    def editing_steps(self, confirmed: PostedMessage) -> Steps:
         prose, unseen = self.prose, self._unseen
         sealed = prose is None or prose.sealed
         priority = Priority.LIVE if not sealed else self.priority
         if self.unchangeable:
             return self._steps_past_an_unchangeable_message()
         steps: Steps = {}
-        if posted.streaming_since is None:
+        if confirmed.streaming_since is None:
             if not self.up_to_date:
                 only_the_footer = unseen == ""
                 steps[self.claim(EDIT, Priority.COSMETIC if only_the_footer else priority)] = self.edit
@@ -135,7 +135,7 @@ class ProseWriter(MessageWriter):
                 steps[self.claim(APPEND, priority, self._sealed_at + OTHER_LANE_AFTER_S)] = self._append
         else:
             if self._rotate_at is None:
-                self._rotate_at = clock.monotonic() + posted.streaming_since + ROTATE_AFTER_S - clock.now()
+                self._rotate_at = clock.monotonic() + confirmed.streaming_since + ROTATE_AFTER_S - clock.now()
             steps[self.claim(STOP, Priority.PROMPT, self._rotate_at)] = self._rotate
             if unseen:
                 steps[self.claim(APPEND, priority)] = self._append
@@ -178,13 +178,13 @@ class ProseWriter(MessageWriter):
         await self._write(self.to.client.chat_update, prose, **self._as_blocks(prose))
 
     def refused(self, method: str, refusal: Refused) -> None:
-        placed, kind = self.placed, refusal.kind
-        assert placed
+        posted, kind = self.posted, refusal.kind
+        assert posted
         if method == POST or kind is Kind.TOKEN or (kind is Kind.MESSAGE_GONE and method != START):
             return super().refused(method, refusal)
         self.undeletable |= kind is Kind.CONVERSATION and method != START  # The text might not be posted again.
         if kind in (Kind.STREAM_OPEN, Kind.STREAM_CLOSED) and method != START:
-            placed.streaming_since = clock.now() if kind is Kind.STREAM_OPEN else None
+            posted.streaming_since = clock.now() if kind is Kind.STREAM_OPEN else None
             self.failures += 1
             self.unchangeable = self.failures >= MOST_FAILURES
             return None
@@ -195,7 +195,7 @@ class ProseWriter(MessageWriter):
             self._stream_takes_text = False  # The stream is stopped without text, and edits take over.
         else:
             self.unchangeable = method == STOP
-            self.to.lanes.refused(placed.channel, (self.prose and self.prose.reader) or "")
+            self.to.lanes.refused(posted.channel, (self.prose and self.prose.reader) or "")
         return None
 
     def fall_back(self, method: str) -> bool:
@@ -204,23 +204,23 @@ class ProseWriter(MessageWriter):
             self.fallbacks_taken += 1
         return has_another
 
-    def recognises(self, message: Json, placed: Placed) -> bool:
+    def recognises(self, message: Json, posted: PostedMessage) -> bool:
         # A stream cannot be tagged. But replies are posted one at a time, and all else that we post is.
         ours = message.get("user") == self.to.identity.bot_user
         untagged = ours and "metadata" not in message and not message.get("files")
-        return (untagged and float(message["ts"]) > float(placed.after_ts)) or super().recognises(message, placed)
+        return (untagged and float(message["ts"]) > float(posted.after_ts)) or super().recognises(message, posted)
 
-    def found(self, message: Json, placed: Placed) -> None:
-        placed.streaming_since = None if "metadata" in message else clock.now()
-        super().found(message, placed)
+    def found(self, message: Json, posted: PostedMessage) -> None:
+        posted.streaming_since = None if "metadata" in message else clock.now()
+        super().found(message, posted)
 
     async def shown_up_to(self, start: int) -> int:
         """Ask Slack how much of the turn's text this message, which begins at `start`, has reached."""
-        placed = self.placed
-        assert placed
-        after = reading.just_before(placed.ts) if placed.ts else placed.after_ts
-        async for message in reading.messages_after(self.to.slack, placed.channel, self.to.root, after):
-            if message["ts"] == placed.ts if placed.ts else self.recognises(message, placed):
+        posted = self.posted
+        assert posted
+        after = reading.just_before(posted.ts) if posted.ts else posted.after_ts
+        async for message in reading.messages_after(self.to.slack, posted.channel, self.to.root, after):
+            if message["ts"] == posted.ts if posted.ts else self.recognises(message, posted):
                 # A stream has no note. Slack may have rewritten its markup, so count only what cannot have grown.
                 at_least = len(re.sub(r"<[^>]*>|&\w+;|:[\w+-]+:|\u2060", "", message.get("text", "")))
                 return int(noted(message).get("end") or start + at_least)
@@ -228,7 +228,7 @@ class ProseWriter(MessageWriter):
 
     @property
     def _streaming(self) -> bool:
-        return bool(self.placed and self.placed.streaming_since is not None)
+        return bool(self.posted and self.posted.streaming_since is not None)
 
     @property
     def _may_split(self) -> bool:
@@ -237,7 +237,7 @@ class ProseWriter(MessageWriter):
 
     @property
     def _is_lowest(self) -> bool:
-        newest = self.placed is not None and self.placed.ts == self.to.placements.newest_in_order_ts
+        newest = self.posted is not None and self.posted.ts == self.to.posted_messages.newest_in_order_ts
         return newest and not any(writer.in_doubt for writer in self.later)
 
     @property
@@ -285,14 +285,14 @@ class ProseWriter(MessageWriter):
         return wanted[len(shown) :] if wanted.startswith(shown) else None
 
     async def _start(self) -> None:
-        prose, placed = self._next(), self.placed
-        assert placed and self.prose
+        prose, posted = self._next(), self.posted
+        assert posted and self.prose
         self._prefers_stream = False  # If this fails, a post is tried first.
         recipient = {"recipient_user_id": self.prose.reader, "recipient_team_id": self.to.identity.team}
         if await self.create(
             self.to.client.chat_startStream, chunks=_chunks(markdown.defuse(prose.source)), **recipient
         ):
-            placed.streaming_since = clock.now()
+            posted.streaming_since = clock.now()
             self._accepted(prose)
 
     async def _append(self) -> None:
@@ -303,8 +303,8 @@ class ProseWriter(MessageWriter):
             self._shown = None
 
     async def _stop(self) -> None:
-        placed = self.placed
-        assert placed
+        posted = self.posted
+        assert posted
         prose = self._next() if self._unseen is not None and self._stream_takes_text else None
         addition = self._addition(prose) if prose else None
         if prose and addition is not None:
@@ -317,7 +317,7 @@ class ProseWriter(MessageWriter):
             if stopped := await self.change(self.to.client.chat_stopStream):
                 self._shown = None  # An edit follows, which also closes any open code fence.
         if stopped:
-            placed.streaming_since = None
+            posted.streaming_since = None
             self.to.owner.changed()
 
     async def _write(self, method: Method[...], prose: Prose, **arguments: object) -> bool:
@@ -346,8 +346,8 @@ class ProseWriter(MessageWriter):
 
     async def _abandon_stream(self) -> None:
         """Slack closes it by itself within five minutes."""
-        assert self.placed
-        self.placed.streaming_since = None
+        assert self.posted
+        self.posted.streaming_since = None
         self.to.owner.changed()
 
     async def _continue_below(self) -> None:

@@ -12,7 +12,7 @@ from bot.slack.scheduler import Claim
 class ReactionWriter(Writer):
     def __init__(self, destination: Destination, on_progress: Callable[[], None]) -> None:
         super().__init__(destination, on_progress)
-        self._wanted = destination.placements.reaction
+        self._wanted = destination.posted_messages.reaction
         self._stale_since = clock.monotonic()
 
     def want(self, reaction: str | None) -> None:
@@ -22,25 +22,25 @@ class ReactionWriter(Writer):
         self.reconsider()
 
     def steps(self) -> Steps:
-        placements = self.to.placements
-        if placements.reaction not in (None, self._wanted):
+        posted_messages = self.to.posted_messages
+        if posted_messages.reaction not in (None, self._wanted):
             return {Claim("reactions.remove", "", Priority.COSMETIC, self._stale_since): self._remove}
-        if self._wanted and not (placements.reaction and placements.reaction_confirmed):
+        if self._wanted and not (posted_messages.reaction and posted_messages.reaction_confirmed):
             return {Claim("reactions.add", "", Priority.COSMETIC, self._stale_since): self._add}
         return {}
 
     async def _add(self) -> None:
         await self._write(self.to.client.reactions_add, self._wanted)
-        self.to.placements.reaction_confirmed = True
+        self.to.posted_messages.reaction_confirmed = True
         self.to.owner.changed()
 
     async def _remove(self) -> None:
-        await self._write(self.to.client.reactions_remove, self.to.placements.reaction)
-        self.to.placements.reaction = None
+        await self._write(self.to.client.reactions_remove, self.to.posted_messages.reaction)
+        self.to.posted_messages.reaction = None
         self.to.owner.changed()
 
     async def _write(self, method: Method[...], name: str | None) -> None:
-        self.to.placements.reaction, self.to.placements.reaction_confirmed = name, False
+        self.to.posted_messages.reaction, self.to.posted_messages.reaction_confirmed = name, False
         await self.to.owner.save()
         try:
             await self.to.slack.send(method, channel=self.to.channel, timestamp=self.to.root, name=name)

@@ -60,7 +60,7 @@ class Wanted:
     """Shown instead if Slack will not accept the content."""
 
 
-class Placed(BaseModel):
+class PostedMessage(BaseModel):
     """Stored before the post is made. Without `ts`, only Slack knows whether it arrived."""
 
     channel: str
@@ -72,8 +72,8 @@ class Placed(BaseModel):
     streaming_since: float | None = None
 
 
-class Placements(BaseModel):
-    messages: dict[str, Placed] = {}
+class PostedMessages(BaseModel):
+    messages: dict[str, PostedMessage] = {}
     newest_ts: str | None = None
     newest_in_order_ts: str | None = None
     reaction: str | None = None

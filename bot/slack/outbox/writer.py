@@ -14,7 +14,7 @@ from bot.background import Background
 from bot.slack.api import Identity, RateLimited, Slack, SlackError
 from bot.slack.directory import Directory
 from bot.slack.outbox.lanes import Lanes
-from bot.slack.outbox.wanted import Placements
+from bot.slack.outbox.wanted import PostedMessages
 from bot.slack.scheduler import Claim, Ticket
 
 Step = Callable[[], Awaitable[object]]
@@ -26,10 +26,10 @@ log = structlog.get_logger()
 
 class Owner(Protocol):
     async def save(self) -> None:
-        """Store the placements."""
+        """Store `posted_messages`."""
 
     def changed(self) -> None:
-        """The placements have changed."""
+        """`posted_messages` has changed."""
 
     def about_to_write(self) -> None:
         """The last chance to say what is wanted."""
@@ -52,7 +52,7 @@ class Destination:
     lanes: Lanes
     background: Background
     owner: Owner
-    placements: Placements
+    posted_messages: PostedMessages
     channel: str
     root: str | None
 
