@@ -56,7 +56,7 @@ class Uncertain(SlackError):
 
 
 class RateLimited(SlackError):
-    """Nothing happened. The scheduler already knows to wait."""
+    """Nothing happened, and the scheduler has paused the method."""
 
 
 @dataclass(frozen=True)
@@ -144,7 +144,7 @@ class Slack:
         return response.data | {"scopes": response.headers.get("x-oauth-scopes", "")}
 
     async def respond(self, response_url: str, **message: Any) -> bool:
-        """Answer a tap or a command through its own address, which spends no budget."""
+        """Answer a tap or a command through its `response_url`, which counts against no rate limit."""
         with suppress(aiohttp.ClientError, TimeoutError):
             async with self.session.post(response_url, json=message | NO_UNFURLS) as response:
                 return response.ok and '"ok":false' not in (await response.text()).replace(" ", "")

@@ -7,10 +7,10 @@ from bot.slack import limits
 
 WINDOW_S = 60.5  # Slack counts a call when it arrives, which is a little after we count it.
 RESERVE = 2
-# After a lull: how many times the steady pace to spend at, and what share of the minute to keep back.
-EARLY_FOR_ONE = (1.5, 0.25)  # It stays fresh enough even on what is kept back.
-EARLY_FOR_A_FEW = (1.25, 0.45)  # The steady pace nearly suits them, and running short would not.
-EARLY_FOR_A_CROWD = (1.7, 0.02)  # No steady pace keeps a crowd fresh, so bet on its replies ending soon.
+# Pacing after a lull, by the number of growing replies: (multiple of the steady rate, share of the minute kept back).
+EARLY_FOR_ONE = (1.5, 0.25)  # A quarter of the budget still keeps one reply current.
+EARLY_FOR_A_FEW = (1.25, 0.45)  # The steady rate is nearly enough, and running out would stall them all.
+EARLY_FOR_A_CROWD = (1.7, 0.02)  # The steady rate is too slow for this many, and most replies end soon.
 CROWDED_GAP_S = 4.5
 LULL_S = 10
 FULL_LIMIT_AGAIN_AFTER_S = 600
@@ -54,11 +54,11 @@ class Window:
         self._calls.append(now)
         if self._paced and priority >= Priority.LIVE:
             gap = self._gap(now, growing)
-            # Time left idle earns one call, so a status line does not hold up the words after it.
+            # Idle time is credited up to one call, so that a status edit does not delay the next text edit.
             self._next_paced_at = max(self._next_paced_at, now - WINDOW_S / self._limit) + gap
 
     def refused(self, now: float, retry_after_s: float) -> None:
-        """Slack is stricter than we thought: wait, then keep to what it did accept."""
+        """After a 429: pause, and lower the limit to about the number of calls that Slack accepted."""
         self._expire(now)
         if now >= self._paused_until:
             self._limit = max(min(len(self._calls), self._limit) - 1, self._limit // 2, self._published // 4)
@@ -69,7 +69,7 @@ class Window:
         return sum(at > now - WINDOW_S for at in list(self._calls)) / self._published
 
     def _gap(self, now: float, growing: int) -> float:
-        """Most replies are short, so after a lull spend early. Then stretch the rest, so that text never stops."""
+        """Seconds until the next paced call: short after a lull, then long enough that the budget never runs out."""
         crowd = growing * WINDOW_S / self._limit > CROWDED_GAP_S
         speed, held_back = EARLY_FOR_A_CROWD if crowd else EARLY_FOR_A_FEW if growing > 1 else EARLY_FOR_ONE
         free = max(self._limit - self._reserve - len(self._calls), 0)
@@ -87,7 +87,7 @@ class Window:
 class Bucket:
     """One channel's posts: a small burst, refilled steadily."""
 
-    _CAPACITY = limits.POST_BURST - 0.25  # Room for calls that overtake each other on the way.
+    _CAPACITY = limits.POST_BURST - 0.25  # A margin for calls that reach Slack closer together than they left.
     _REFILL_S = 1.02 / limits.POSTS_PER_SECOND
 
     def __init__(self, spent_until: float | None) -> None:

@@ -20,11 +20,11 @@ class Claim:
     since: float
     not_before: float = 0
     spends: bool = True
-    """False only asks when there is room."""
+    """If False, the claim is granted when there is budget, but uses none."""
 
     @property
     def rank(self) -> tuple[int, float]:
-        """Stalest first within a priority. Cosmetics that have waited long count as text, so they never starve."""
+        """By priority, then oldest first. A cosmetic claim ranks as a live one made later, so it never starves."""
         if self.priority is Priority.COSMETIC:
             return Priority.LIVE, self.since + COSMETIC_PATIENCE_S
         return self.priority, self.since
@@ -39,7 +39,7 @@ class Scheduler:
         self._spent_until: float | None = None
 
     def assume_spent(self) -> None:
-        """For a process that takes over running turns: it cannot know what was spent before it."""
+        """Allow no burst at first. Call it when taking over from a process whose recent calls are unknown."""
         self._spent_until = clock.monotonic()
         self._queues = {key: queue for key, queue in self._queues.items() if queue.waiting}
 
@@ -93,11 +93,11 @@ class _Queue:
                 wake_at.append(claim.not_before)
             elif (ready_at := self.budget.ready_at(claim.priority, now)) > now:
                 wake_at.append(ready_at)
-                break  # Whoever ranks lower has no more room than this one.
+                break  # If this claim has no budget, no lower-ranked claim has any.
             else:
                 ticket.set_result(claim)
                 if not claim.spends:
-                    wake_at.append(now + 0.02)  # Let it claim the room before the next one is told of it.
+                    wake_at.append(now + 0.02)  # Give its owner time to spend before the next claim is granted.
                     break
                 self.budget.spend(claim.priority, now, growing)
         if wake_at:

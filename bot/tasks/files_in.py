@@ -36,11 +36,11 @@ async def pass_on(thread: Thread, attachments: Sequence[Attachment]) -> tuple[li
 
 
 async def delete_uploads(thread: Thread) -> None:
-    """They belong to the whole Mobilerun account, where every other task could read them."""
+    """Uploads belong to the whole Mobilerun account, so any other task could read them."""
     task = thread.task
     while task.uploads and not task.busy:
         upload = task.uploads[0]
-        confirmed, upload.confirmed = upload.confirmed, False  # A new request must not count on it meanwhile.
+        confirmed, upload.confirmed = upload.confirmed, False  # So that a new request does not reuse it.
         await thread.services.assistant.files.delete(upload.id, confirmed=confirmed)
         task.uploads.remove(upload)
         thread.changed()

@@ -126,7 +126,7 @@ class Workspace:
         return f"{self._last_microsecond // 10**6}.{self._last_microsecond % 10**6:06d}"
 
     def add(self, channel: str, user: str, thread_ts: str | None, **fields: Any) -> Message:
-        root = thread_ts if (channel, thread_ts) in self.messages else None  # Without its root, a reply spills.
+        root = thread_ts if (channel, thread_ts) in self.messages else None  # Else it lands in the channel.
         message = Message(channel, self.next_ts(), user, root, **fields)
         self.messages[channel, message.ts] = message
         self.threads[channel, root].append(message)

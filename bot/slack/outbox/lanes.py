@@ -5,7 +5,7 @@ from cachetools import TTLCache
 from bot import clock, ids
 
 FRESH_ON_EDITS = 2
-"""How many replies edits alone keep fresh."""
+"""How many growing replies the budget of chat.update can keep current."""
 GROWING_FOR_S = 5
 REFUSAL_HOLDS_S = 3600
 

@@ -46,7 +46,7 @@ class MessageWriter(Writer):
         self.stale_since = clock.monotonic()
         self.given_up = False
         self.unchangeable = self.undeletable = False
-        """What Slack has shown to be true of the message that is posted now."""
+        """Set once Slack has refused to edit, or to delete, the current message."""
         self.fallbacks_taken = self.failures = 0
         self._replaces_ts: str | None = None
         self.in_doubt = self.posted is not None and self.posted.ts is None
@@ -58,6 +58,7 @@ class MessageWriter(Writer):
 
     @property
     def confirmed(self) -> PostedMessage | None:
+        """`posted`, once its `ts` is known."""
         return self.posted if self.posted and self.posted.ts else None
 
     @property
@@ -117,7 +118,7 @@ class MessageWriter(Writer):
         if self.response_url:
             return {None: self._edit_through_response_url}
         if self.unchangeable:
-            # Reposting a passing message that can't be deleted would pile up copies of it.
+            # Reposting a transient message that can't be deleted would pile up copies of it.
             return {} if confirmed.transient and self.undeletable else self.replacing_steps()
         assert self.wanted
         priority = self.wanted.priority if self.wanted.edit_priority is None else self.wanted.edit_priority
@@ -144,7 +145,7 @@ class MessageWriter(Writer):
         content, posted = self._content, self.posted
         assert posted
         if posted.digest != content.digest:
-            posted.digest = None  # It changed while waiting, so the stored digest must not vouch for it.
+            posted.digest = None  # The content has changed since its digest was stored.
         if await self.create(
             self.to.client.chat_postMessage,
             text=content.text,
@@ -273,7 +274,7 @@ class MessageWriter(Writer):
         return fallbacks.forms(content, self.wanted.fallback) if isinstance(content, Content) else []
 
     async def _prepare(self) -> None:
-        """Store that a post is coming, so that a crash leads to a look at Slack and not to a second post."""
+        """Store the intent to post. After a crash, Slack is then searched for the message before it is posted again."""
         wanted, root = self.wanted, self.to.root
         assert wanted
         try:
@@ -314,7 +315,7 @@ class MessageWriter(Writer):
         return None
 
     async def _forget_digest(self) -> None:
-        """Stored before an edit: after a crash in the middle of one, either version may be showing."""
+        """Clear the stored digest before an edit, because after a crash either version may be showing."""
         assert self.posted
         self.posted.digest = None
         await self.to.owner.save()

@@ -43,7 +43,7 @@ class Outbox:
         self._reaction.want(reaction)
 
     def settled(self, key: str) -> bool:
-        """Whether Slack shows all that it ever will of this message as it is now wanted."""
+        """Whether nothing is left to write for this message: it is up to date, or Slack has refused it for good."""
         writer = self._writers.get(key)
         return writer is None or (writer.idle and not writer.to_be_posted)
 
@@ -94,7 +94,7 @@ class Outbox:
         for index, writer in enumerate(self._in_order):
             later = self._in_order[index + 1 :]
             if any(other.to_be_posted and other.priority is Priority.URGENT for other in later):
-                writer.priority = Priority.URGENT  # What holds up a card is as urgent as the card.
+                writer.priority = Priority.URGENT  # A card waits for this message, so it gets the card's priority.
             if isinstance(writer, ProseWriter):
                 writer.later = later
             if writer.to_be_posted:

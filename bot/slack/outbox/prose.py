@@ -1,4 +1,4 @@
-"""Keeps one message of a reply current. The two lanes differ only in the call that writes."""
+"""Keeps one message of a reply current, by edits or by a native stream."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -18,11 +18,11 @@ from bot.slack.outbox.writer import Destination, Steps
 from bot.slack.scheduler import POST, Claim
 
 START, APPEND, STOP = "chat.startStream", "chat.appendStream", "chat.stopStream"
-# How long to wait for the preferred call before another will do.
+# How long to wait for the preferred call's budget before the alternative is allowed.
 OTHER_LANE_AFTER_S = 0.15
-TAIL_AFTER_S = 0.6  # A finished reply's unseen end becomes a new message.
-CHANGE_LANE_AFTER_S = 4  # A growing reply leaves the edits for a stream.
-FROZEN_AFTER_S = 18  # A growing reply goes on in a new message.
+TAIL_AFTER_S = 0.6  # Then the unwritten end of a finished reply is posted as a new message.
+CHANGE_LANE_AFTER_S = 4  # Then a growing reply moves from edits to a new stream.
+FROZEN_AFTER_S = 18  # Then a growing reply continues in a new message.
 CONGESTED_AFTER_S = 1.5
 ROTATE_AFTER_S = limits.STREAM_LIFE_S - 45
 # The forms that a reply falls back through.
@@ -36,7 +36,7 @@ class ProseWriter(MessageWriter):
         super().__init__(destination, on_progress, key)
         self.later: list[MessageWriter] = []
         self._shown: Prose | None = None
-        """None if unknown, as after a restart. An edit is right whatever is showing; an append is not."""
+        """What Slack shows. None if unknown, as after a restart: then only an edit is safe, and no append."""
         self._prefers_stream: bool | None = None
         self._stream_takes_text = True
         self._left_above = ""
@@ -182,7 +182,7 @@ class ProseWriter(MessageWriter):
         assert posted
         if method == POST or kind is Kind.TOKEN or (kind is Kind.MESSAGE_GONE and method != START):
             return super().refused(method, refusal)
-        self.undeletable |= kind is Kind.CONVERSATION and method != START  # The text might not be posted again.
+        self.undeletable |= kind is Kind.CONVERSATION and method != START  # A repost would be refused too.
         if kind in (Kind.STREAM_OPEN, Kind.STREAM_CLOSED) and method != START:
             posted.streaming_since = clock.now() if kind is Kind.STREAM_OPEN else None
             self.failures += 1
@@ -205,7 +205,7 @@ class ProseWriter(MessageWriter):
         return has_another
 
     def recognises(self, message: Json, posted: PostedMessage) -> bool:
-        # A stream cannot be tagged. But replies are posted one at a time, and all else that we post is.
+        # Streams are our only messages without metadata, and a thread starts one at a time.
         ours = message.get("user") == self.to.identity.bot_user
         untagged = ours and "metadata" not in message and not message.get("files")
         return (untagged and float(message["ts"]) > float(posted.after_ts)) or super().recognises(message, posted)
@@ -221,7 +221,7 @@ class ProseWriter(MessageWriter):
         after = reading.just_before(posted.ts) if posted.ts else posted.after_ts
         async for message in reading.messages_after(self.to.slack, posted.channel, self.to.root, after):
             if message["ts"] == posted.ts if posted.ts else self.recognises(message, posted):
-                # A stream has no note. Slack may have rewritten its markup, so count only what cannot have grown.
+                # A stream has no metadata, so count its text, less the markup that Slack may have lengthened.
                 at_least = len(re.sub(r"<[^>]*>|&\w+;|:[\w+-]+:|\u2060", "", message.get("text", "")))
                 return int(noted(message).get("end") or start + at_least)
         return start
@@ -321,7 +321,7 @@ class ProseWriter(MessageWriter):
             self.to.owner.changed()
 
     async def _write(self, method: Method[...], prose: Prose, **arguments: object) -> bool:
-        """After an unclear answer, what is showing is unknown. So an addition is never repeated."""
+        """After an unclear answer `_shown` is cleared, so that the same text is never appended twice."""
         try:
             if accepted := await self.change(method, **arguments):
                 self._accepted(prose)

@@ -45,4 +45,4 @@ class ReactionWriter(Writer):
         try:
             await self.to.slack.send(method, channel=self.to.channel, timestamp=self.to.root, name=name)
         except Refused:
-            return  # Already so, or the root is gone. Either way there is nothing more to do.
+            return  # The reaction is already as wanted, or Slack forbids it. A repeat would change neither.

@@ -1,4 +1,4 @@
-"""What should be in Slack, and the stored note of what is."""
+"""What should be in Slack, and the stored record of what has been posted."""
 
 import hashlib
 import json

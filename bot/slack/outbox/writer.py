@@ -1,4 +1,4 @@
-"""The loop that every write to a thread shares: say what would help, wait for budget, do it, look again."""
+"""The loop that all writers share: list the possible next calls, make the first that gets budget, and repeat."""
 
 import asyncio
 from abc import ABC, abstractmethod
@@ -32,7 +32,7 @@ class Owner(Protocol):
         """`posted_messages` has changed."""
 
     def about_to_write(self) -> None:
-        """The last chance to say what is wanted."""
+        """Called just before a write, so that the owner can bring what is wanted up to date."""
 
     def written(self) -> None:
         """A write has ended, so a message may have settled."""
