@@ -66,7 +66,7 @@ _CODES = {
     Kind.SUBJECT: """
         already_reacted bad_timestamp canvas_disabled_file_team canvas_disabled_user_team
         canvas_globally_disabled cant_delete_file channel_type_not_supported channels_limit_exceeded
-        draft_already_deleted
+        delete_not_allowed draft_already_deleted
         draft_already_sent draft_has_conflict draft_not_found duplicate_channel_not_found duplicate_external_id
         duplicate_message_not_found exchanged_trigger_id expired_trigger_id file_comment_not_found file_deleted
         file_is_deleted file_not_found hash_conflict invalid_cursor invalid_limit invalid_metadata_filter_keys
@@ -87,8 +87,9 @@ _CODES = {
     """,
     Kind.APP: """
         deprecated_endpoint enterprise_is_restricted file_uploads_disabled file_uploads_except_images_disabled
-        insecure_request is_bot messages_tab_disabled method_deprecated missing_scope not_allowed_token_type
-        not_enabled not_implemented plan_upgrade_required storage_limit_reached unknown_method
+        file_deleting_disabled insecure_request is_bot messages_tab_disabled method_deprecated missing_scope
+        not_allowed_token_type not_enabled not_implemented plan_upgrade_required storage_limit_reached
+        unknown_method
     """,
     Kind.TOKEN: """
         accesslimited account_inactive forbidden_team invalid_auth not_authed token_expired token_revoked
