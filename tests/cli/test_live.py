@@ -222,7 +222,7 @@ def having(word):
 BROKEN_BELIEFS = [
     ("Slack post", "without its metadata", rewrites(Message, "wire", '"metadata"', '"other"')),
     ("Slack post", "does not list it", answers("chat.postMessage", {"ok": True, "ts": "1.000001"})),
-    ("Slack post", "messages_tab_disabled", refuses("chat.postMessage", "messages_tab_disabled")),
+    ("Slack post", "(messages_tab_disabled). Turn on", refuses("chat.postMessage", "messages_tab_disabled")),
     ("Slack post", "KeyError at", answers("chat.postMessage", {"ok": True, "hush": "hush"})),
     ("Slack edit", "does not show it", answers("chat.update", {"ok": True})),
     ("Slack edit", "the edit's metadata", rewrites(Message, "wire", ', "edit": 1', "")),

@@ -6,7 +6,6 @@ import re
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
-from tempfile import TemporaryFile
 
 from bot import clock, ids
 from bot.cli.live import sample_cards
@@ -102,7 +101,7 @@ class _Steps:
 
     async def file(self) -> str:
         thread, content = self._thread, f"{_NOTICE}\n".encode()
-        with TemporaryFile() as source:
+        with files.scratch_file() as source:
             source.write(content)
             self._file = await files.upload(self._slack, "doctor-test.txt", source)
         await files.share(self._slack, self._file, self._channel, thread, check_first=False)

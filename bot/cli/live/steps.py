@@ -11,6 +11,8 @@ from bot.cli.checks import mobilerun_fix
 from bot.cli.report import NotChecked, Report
 from bot.problems import SetupError
 from bot.slack.api import SlackError
+from bot.slack.errors import Kind, advice, kind_of
+from bot.slack.files import NoRoom
 
 
 def heading() -> str:
@@ -35,7 +37,10 @@ async def step(report: Report, subject: str, check: Awaitable[str]) -> None:
 
 def explain(error: Exception) -> str:
     if isinstance(error, SlackError):
-        return f"A call to Slack failed ({error.code})."
+        fix = f" {advice(error.code, None)}" if kind_of(error.code) in (Kind.APP, Kind.TOKEN) else ""
+        return f"A call to Slack failed ({error.code}).{fix}"
+    if isinstance(error, NoRoom):
+        return "The temporary folder is full, or can't be written to. Free it, or set TMPDIR."
     if isinstance(error, AssistantError):
         return mobilerun_fix(error)
     # Its text may quote an answer, so only its type and place are given.
