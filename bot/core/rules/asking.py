@@ -1,0 +1,150 @@
+"""People write requests, change them, and release or cancel those that are held."""
+
+from dataclasses import dataclass, replace
+
+from bot.core import rights
+from bot.core.change import Change
+from bot.core.ids import HoldId, MessageTs, TurnId, UserId
+from bot.core.notices import Cancelled, Unreachable
+from bot.core.post import Post
+from bot.core.refusal import Reason, Refusal
+from bot.core.requests import HeldRequests, Request, authors
+from bot.core.rights import Actor
+from bot.core.send import MaybeSent
+
+MOST_WAITING = 50
+ROOT_DELETED = Unreachable("thread_not_found")
+
+
+@dataclass(frozen=True)
+class PeopleSpoke:
+    messages: tuple[tuple[UserId, MessageTs], ...]
+    whole_thread: bool = False
+
+    def apply(self, change: Change) -> None:
+        participants = change.task.participants.with_messages(self.messages, whole_thread=self.whole_thread)
+        change.task = replace(change.task, participants=participants)
+
+
+@dataclass(frozen=True)
+class MessageHandled:
+    ts: MessageTs
+
+    def apply(self, change: Change) -> None:
+        change.task = replace(change.task, participants=change.task.participants.handled(self.ts))
+
+
+@dataclass(frozen=True)
+class MentionMissing:
+    """The starter followed up without a mention, in a thread where that may be meant for someone else."""
+
+    def apply(self, change: Change) -> None:
+        participants = change.task.participants
+        if participants.told_to_mention_at is None:
+            change.task = replace(change.task, participants=participants.told_to_mention(change.now))
+            change.hint = Refusal(Reason.MENTION_ME)
+
+
+@dataclass(frozen=True)
+class MakeRequest:
+    actor: Actor
+    request: Request
+
+    def apply(self, change: Change) -> None:
+        task, ts = change.task, self.request.post.ts
+        rights.check_may_ask(self.actor)
+        if task.participants.has_handled(ts):
+            return
+        if task.participants.stopped_since(ts):
+            raise Refusal(Reason.STOPPED_MEANWHILE)
+        if len(task.requests.all) >= MOST_WAITING:
+            raise Refusal(Reason.TOO_MANY_WAITING, limit=MOST_WAITING)
+        if task.halted == ROOT_DELETED:
+            raise Refusal(Reason.ROOT_GONE)
+        participants = task.participants.started_by(self.actor.id, at_root=ts == task.root)
+        change.task = replace(task, participants=participants.handled(ts))
+        enqueue(change, self.request)
+
+
+@dataclass(frozen=True)
+class EditRequest:
+    post: Post
+
+    def apply(self, change: Change) -> None:
+        task, send = change.task, change.task.send
+        if isinstance(send, MaybeSent):  # If it turns out not to have arrived, it goes as edited.
+            edited = tuple(request.edited(self.post) for request in send.attempt.requests)
+            send = replace(send, attempt=replace(send.attempt, requests=edited))
+        change.task = replace(task, requests=task.requests.edited(self.post), send=send)
+
+
+@dataclass(frozen=True)
+class WithdrawRequest:
+    """Its message was deleted, or edited into something that can't be sent."""
+
+    ts: MessageTs
+    why: Refusal | None = None
+
+    def apply(self, change: Change) -> None:
+        task, send = change.task, change.task.send
+        if isinstance(send, MaybeSent):
+            kept = tuple(request for request in send.attempt.requests if request.post.ts != self.ts)
+            send = replace(send, attempt=replace(send.attempt, requests=kept))
+        change.task = replace(task, requests=task.requests.without(lambda each: each.post.ts == self.ts), send=send)
+        change.hint = self.why if change.task != task else None
+
+
+@dataclass(frozen=True)
+class Continue:
+    actor: Actor
+    turn: TurnId
+    ts: MessageTs
+
+    def apply(self, change: Change) -> None:
+        rights.check_may_ask(self.actor)
+        if change.task.continuable != self.turn:
+            raise Refusal(Reason.OLD_BUTTON)
+        enqueue(change, Request(Post(self.ts, self.actor.id, ""), change.now, nudge=1))
+
+
+@dataclass(frozen=True)
+class SendHeld:
+    actor: Actor
+    hold: HoldId
+
+    def apply(self, change: Change) -> None:
+        hold = _take_hold(change, self.actor, self.hold)
+        enqueue(change, *(replace(request, at=change.now) for request in hold.requests))
+
+
+@dataclass(frozen=True)
+class CancelHeld:
+    actor: Actor
+    hold: HoldId
+
+    def apply(self, change: Change) -> None:
+        hold = _take_hold(change, self.actor, self.hold)
+        change.task = replace(change.task, last_outcome=change.task.last_outcome or "aborted-fe")
+        change.notify(Cancelled(self.actor.id, len(hold.requests), hold.obstacle == "unconfirmed"))
+
+
+def enqueue(change: Change, *requests: Request) -> None:
+    task = change.task
+    if task.halted and task.possible_turn:
+        raise Refusal(Reason.STOPPING)
+    if not task.busy:  # Writing into someone's running turn gives no right to stop it.
+        change.add_askers(authors(requests))
+    change.task = replace(
+        change.task, requests=task.requests.adding(*requests), active_at=change.now, continuable=None, halted=None
+    )
+
+
+def _take_hold(change: Change, actor: Actor, hold_id: HoldId) -> HeldRequests:
+    task = change.task
+    hold = next((hold for hold in task.requests.held if hold.id == hold_id), None)
+    if not (hold and actor.may_ask and actor.id in authors(hold.requests)):
+        rights.check_may_steer(task, actor)
+    if not hold:
+        raise Refusal(Reason.OLD_BUTTON)
+    change.task = replace(task, requests=task.requests.without(hold.requests.__contains__))
+    return hold

@@ -1,0 +1,42 @@
+"""What is no longer needed leaves the task, so that no text is kept for longer than it must be."""
+
+from dataclasses import dataclass, replace
+
+from bot.core.change import Change
+from bot.core.ids import CardId, NoticeId, TurnId
+from bot.core.notices import News
+from bot.core.turn import FinalReply
+
+
+@dataclass(frozen=True)
+class ShownInSlack:
+    """Slack shows each of these in its last form."""
+
+    notices: frozenset[NoticeId] = frozenset()
+    cards: frozenset[CardId] = frozenset()
+    replies: frozenset[TurnId] = frozenset()
+    endings: frozenset[TurnId] = frozenset()
+
+    def apply(self, change: Change) -> None:
+        task = change.task
+        cards = tuple(card for card in task.cards if not (card.closed and card.id in self.cards))
+        still_needed = {task.continuable, *(card.turn for card in cards)}
+        ended = tuple(
+            replace(turn, reply=FinalReply("", 0, turn.reply.incomplete, turn.reply.sources))
+            if turn.id in self.replies
+            else turn
+            for turn in task.ended
+            if turn.id in still_needed or turn.id not in self.replies & self.endings
+        )
+        notices = tuple(notice for notice in task.notices if notice.id not in self.notices)
+        change.task = replace(task, cards=cards, ended=ended, notices=notices)
+
+
+@dataclass(frozen=True)
+class DropOldHolds:
+    def apply(self, change: Change) -> None:
+        task = change.task
+        if task.requests.held and not task.busy and task.tidy_at is not None and task.tidy_at <= change.now:
+            change.task = replace(task, requests=replace(task.requests, held=()))
+            if not task.session.archived:
+                change.notify(News("hold_expired"))

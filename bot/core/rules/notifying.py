@@ -1,0 +1,55 @@
+"""Cards find the people who can decide them, and the bot says things."""
+
+from dataclasses import dataclass, replace
+
+from bot.core.card import Card
+from bot.core.change import Change
+from bot.core.ids import CardId, UserId, is_direct_message
+from bot.core.notices import News, Remark
+from bot.core.task import Task
+
+
+@dataclass(frozen=True)
+class Say:
+    markup: str
+
+    def apply(self, change: Change) -> None:
+        change.notify(Remark(self.markup))
+
+
+@dataclass(frozen=True)
+class ApproversFound:
+    """Each of `people` has just been confirmed to have the right."""
+
+    card: CardId
+    people: tuple[UserId, ...]
+    complete: bool
+    too_few: bool = False
+
+    def apply(self, change: Change) -> None:
+        card = change.task.card(self.card)
+        if not card or card.closed or card.audience.complete:
+            return
+        card = card.copied_to(lacking_a_copy(change.task, card, self.people))
+        change.put_card(replace(card, audience=replace(card.audience, complete=self.complete)))
+        if self.complete and self.too_few:
+            change.notify(News("too_few_approvers"))
+
+
+@dataclass(frozen=True)
+class Reminded:
+    card: CardId
+    first_copies: tuple[UserId, ...]
+
+    def apply(self, change: Change) -> None:
+        card = change.task.card(self.card)
+        if card and card in change.task.undecided_cards:
+            card = card.copied_to(self.first_copies)
+            audience = replace(card.audience, reminders=card.audience.reminders + 1, reminded_at=change.now)
+            change.put_card(replace(card, audience=audience))
+
+
+def lacking_a_copy(task: Task, card: Card, people: tuple[UserId, ...]) -> tuple[UserId, ...]:
+    """In a direct message, the card in the thread already is its starter's copy."""
+    has_one = [*card.audience.copies, task.participants.starter if is_direct_message(task.channel) else None]
+    return tuple(person for person in people if person not in has_one)

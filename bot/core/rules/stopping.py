@@ -1,0 +1,92 @@
+"""A person stops the task, or the bot must."""
+
+from dataclasses import dataclass, replace
+
+from bot.core import rights
+from bot.core.card import MaybeDelivered, Surface
+from bot.core.change import AuditFact, Change
+from bot.core.ids import MessageTs, UserId, unique
+from bot.core.notices import Cancelled, SetAside, Unreachable
+from bot.core.refusal import Reason, Refusal
+from bot.core.requests import Request, Requests, authors
+from bot.core.rights import Actor
+from bot.core.rules import delivering, sending, turns
+from bot.core.rules.asking import ROOT_DELETED
+
+
+@dataclass(frozen=True)
+class Stop:
+    actor: Actor
+    ts: MessageTs
+    """When it was typed or tapped. Slack may deliver it late, so it spares whatever was asked after that."""
+    surface: Surface = "thread"
+    round: int | None = None
+    """For a button, the round that it was posted in."""
+
+    def apply(self, change: Change) -> None:
+        task, user = change.task, self.actor.id
+        if self.round is None and not (task.busy or task.requests.held):
+            raise Refusal(Reason.NOTHING_TO_STOP)
+        rights.check_may_stop(task, self.actor)
+        if self.round is not None and (self.round != task.round or not task.busy):
+            raise Refusal(Reason.OLD_BUTTON)
+        turn = task.possible_turn
+        if turn and (not turn.asked_at or self._covers(turn.asked_at)):
+            change.put_turn(turn.stopped(user))
+            delivering.withdraw_allows(change)
+        self._cancel_requests(change)
+        task = replace(change.task, participants=task.participants.stopped(self.ts))
+        change.task = task if task.busy else replace(task, last_outcome="aborted-fe")
+        change.audit.append(AuditFact("stopped", None, user, "stop", self.surface))
+
+    def _covers(self, ts: MessageTs) -> bool:
+        return self.round is not None or float(ts) <= float(self.ts)
+
+    def _cancel_requests(self, change: Change) -> None:
+        def covered(request: Request) -> bool:
+            return self._covers(request.post.ts)
+
+        requests = change.task.requests
+        in_doubt = [each for hold in requests.held if hold.obstacle == "unconfirmed" for each in hold.requests]
+        change.task = replace(change.task, requests=requests.without(covered))
+        for may_have_arrived in (False, True):
+            if count := sum(covered(each) and (each in in_doubt) == may_have_arrived for each in requests.all):
+                change.notify(Cancelled(self.actor.id, count, may_have_arrived))
+
+
+@dataclass(frozen=True)
+class Halt:
+    """Nobody could see the task's replies and cards, or the bot can't be trusted to handle them."""
+
+    why: Unreachable | SetAside
+    bot: UserId
+
+    def apply(self, change: Change) -> None:
+        task, turn = change.task, change.task.possible_turn
+        if task.halted and (isinstance(task.halted, SetAside) or isinstance(self.why, Unreachable)):
+            return
+        ended = [user for each in task.ended for user in each.requesters]
+        askers = task.askers if isinstance(self.why, SetAside) else ()
+        if task.busy or self.why != ROOT_DELETED:
+            for user in unique(*(turn.requesters if turn else ()), *authors(task.requests.all), *ended, *askers):
+                change.notify(self.why, to=user)
+        if turn:
+            change.put_turn(turn.stopped(self.bot))
+            delivering.withdraw_allows(change)
+        change.task = replace(change.task, halted=self.why, requests=Requests(), continuable=None)
+
+
+@dataclass(frozen=True)
+class AbortedAfterSetAside:
+    """No other job runs for a task that is set aside, so this closes whatever they had left open."""
+
+    def apply(self, change: Change) -> None:
+        if not isinstance(change.task.halted, SetAside):
+            return
+        for card in change.task.cards:
+            if isinstance(card.state, MaybeDelivered):
+                delivering.DeliveryAnswered(card.id, "unknown").apply(change)
+        if change.task.turn:
+            turns.TurnEnded(change.task.turn.id, "set-aside", change.now).apply(change)
+        else:
+            sending.HoldRequests("unconfirmed").apply(change)

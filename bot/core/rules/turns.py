@@ -1,0 +1,74 @@
+"""A running turn shares files, and ends."""
+
+from dataclasses import dataclass, field, replace
+
+from bot.core.change import Change
+from bot.core.ids import TurnId
+from bot.core.post import Post
+from bot.core.requests import Request
+from bot.core.rules import delivering, sending
+from bot.core.send import Idle
+from bot.core.turn import EndedTurn, FinalReply, Turn, failed
+
+MOST_NUDGES = 2
+# After these, a message that was written beforehand must not restart the work by itself.
+_NEEDS_A_PERSON = ("session-lost", "aborted-budget", "aborted-hard-limit")
+
+
+@dataclass(frozen=True)
+class FileProgressed:
+    turn: TurnId
+    file: int
+    slack_id: str | None
+    """Stored before the file is shared. None once it has been shared, or given up."""
+
+    def apply(self, change: Change) -> None:
+        if (turn := change.task.turn) and turn.id == self.turn:
+            change.put_turn(turn.with_file(self.file, self.slack_id))
+
+
+@dataclass(frozen=True)
+class TurnEnded:
+    turn: TurnId
+    outcome: str
+    at: float
+    reply: FinalReply = field(default_factory=FinalReply)
+    reasons: tuple[str, ...] = ()
+    died_at_birth: bool = False
+    """It failed before the assistant had said or done anything."""
+
+    def apply(self, change: Change) -> None:
+        turn = change.task.turn
+        if not turn or turn.id != self.turn:
+            return
+        had_cards = bool(turn.past_asks or change.task.open_cards)
+        # A turn can't complete while a card waits, so each of its cards got a reply.
+        for card in change.task.open_cards:
+            delivering.no_longer_awaited(
+                change, card, "stopped" if turn.stopped_by else "elsewhere" if self.outcome == "completed" else "ended"
+            )
+        change.task = replace(change.task, send=Idle())
+        failed_to_start = self.died_at_birth and turn.origin == "slack" and not (had_cards or turn.stopped_by)
+        if failed_to_start and turn.nudge < MOST_NUDGES:
+            _nudge(change, turn)
+        else:
+            self._record(change, turn, "failed-to-start" if failed_to_start else self.outcome)
+        if self.outcome == "session-lost":
+            change.task = replace(change.task, session=change.task.session.lost())
+
+    def _record(self, change: Change, turn: Turn, outcome: str) -> None:
+        task, seconds = change.task, self.at - turn.started_at
+        ended = EndedTurn(turn.id, turn.requesters, outcome, seconds, self.reply, self.reasons, turn.stopped_by)
+        change.task = replace(task, ended=(*task.ended, ended), last_outcome=outcome, active_at=change.now)
+        if failed(outcome) and not task.halted:
+            if outcome in _NEEDS_A_PERSON and not turn.stopped_by:
+                sending.hold(change, "interrupted", task.waiting)
+            change.task = replace(change.task, continuable=None if change.task.waiting else turn.id)
+
+
+def _nudge(change: Change, turn: Turn) -> None:
+    """The request is in the session already, so sending it again would double it."""
+    assert turn.asked_at
+    if not change.task.waiting:
+        nudges = (Request(Post(turn.asked_at, user, ""), change.now, nudge=turn.nudge + 1) for user in turn.requesters)
+        change.task = replace(change.task, requests=change.task.requests.adding(*nudges))

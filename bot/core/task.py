@@ -1,0 +1,127 @@
+"""One Slack thread's work. With the running turn's text, it decides all that Slack shows.
+
+It holds only what is still needed: ended turns, closed cards and notices leave it once Slack shows them.
+It is stored as JSON, so a new field needs a default, and any other change needs a migration.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from bot.core import turn
+from bot.core.card import Card, Open, Terms
+from bot.core.ids import CardId, ChannelId, MessageTs, TaskKey, TurnId, UserId, task_key
+from bot.core.notices import Notice, SetAside, Unreachable
+from bot.core.participants import Participants
+from bot.core.requests import Request, Requests
+from bot.core.send import Attempt, Idle, MaybeSent, Queued, Running, SendState
+from bot.core.session import Session, Upload
+from bot.core.turn import EndedTurn, Turn
+
+TIDY_AFTER_S = 7 * 86400
+
+Phase = Literal["working", "queued", "needs a person", "done", "stopped", "failed"]
+
+
+@dataclass(frozen=True)
+class Task:
+    channel: ChannelId
+    root: MessageTs
+    title: str = ""
+    active_at: float = 0
+    participants: Participants = field(default_factory=Participants)
+    session: Session = field(default_factory=Session)
+    uploads: tuple[Upload, ...] = ()
+
+    requests: Requests = field(default_factory=Requests)
+    send: SendState = field(default_factory=Idle)
+    missed: tuple[Attempt, ...] = ()
+    """Sends of the waiting requests that history showed not to have arrived. One may yet turn up."""
+    cards: tuple[Card, ...] = ()
+    ended: tuple[EndedTurn, ...] = ()
+    notices: tuple[Notice, ...] = ()
+
+    round: int = 0
+    """Rises whenever work ends. A Stop button names its round, and so cannot stop a later one."""
+    last_outcome: str | None = None
+    continuable: TurnId | None = None
+    halted: Unreachable | SetAside | None = None
+    """Why the bot stopped the task by itself. The next request clears it."""
+    ids_issued: int = 0
+
+    @property
+    def key(self) -> TaskKey:
+        return task_key(self.channel, self.root)
+
+    @property
+    def exists(self) -> bool:
+        return self.participants.starter is not None
+
+    @property
+    def askers(self) -> tuple[UserId, ...]:
+        return self.session.askers
+
+    @property
+    def waiting(self) -> tuple[Request, ...]:
+        return self.requests.waiting
+
+    @property
+    def turn(self) -> Turn | None:
+        return self.send.turn if isinstance(self.send, Running) else None
+
+    @property
+    def possible_turn(self) -> Turn | None:
+        """The turn that is running, or that may be."""
+        return self.send.attempt.turn if isinstance(self.send, MaybeSent) else self.turn
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.possible_turn or self.waiting)
+
+    @property
+    def queued(self) -> Queued | None:
+        if isinstance(self.send, MaybeSent):
+            return self.send.queued
+        return self.send if isinstance(self.send, Queued) else None
+
+    @property
+    def stopped_by(self) -> UserId | None:
+        return self.possible_turn.stopped_by if self.possible_turn else None
+
+    @property
+    def open_cards(self) -> list[Card]:
+        return [card for card in self.cards if card.awaited]
+
+    @property
+    def undecided_cards(self) -> list[Card]:
+        return [card for card in self.cards if isinstance(card.state, Open)]
+
+    @property
+    def undecided_question(self) -> Card | None:
+        """The card that a typed message could answer: the only question that waits, if it asks one thing."""
+        asking = [card for card in self.undecided_cards if card.ask.questions]
+        fresh = len(asking) == 1 and asking[0].choices(None) == ("answer", "dismiss")
+        return asking[0] if fresh and len(asking[0].ask.questions) == 1 else None
+
+    @property
+    def phase(self) -> Phase | None:
+        if self.undecided_cards or (self.requests.held and not self.busy):
+            return "needs a person"
+        if self.busy:
+            return "queued" if self.queued else "working"
+        if self.last_outcome is None:
+            return None
+        return "failed" if turn.failed(self.last_outcome) else "done" if self.last_outcome == "completed" else "stopped"
+
+    @property
+    def tidy_at(self) -> float | None:
+        """When its uploads are deleted, and its held requests dropped."""
+        if not self.uploads and not self.requests.held:
+            return None
+        return self.active_at + (0 if self.session.archived else TIDY_AFTER_S)
+
+    def card(self, card_id: CardId) -> Card | None:
+        return next((card for card in self.cards if card.id == card_id), None)
+
+    def barred_from_approving(self, terms: Terms) -> tuple[UserId, ...]:
+        """The author of a quoted message counts as an asker, since the assistant may act on what they wrote."""
+        return () if terms.askers_may_approve else (*self.askers, *self.session.quoted)

@@ -1,0 +1,93 @@
+"""A turn, while it runs and once it has ended."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from bot.core.ask import Ask
+from bot.core.ids import MessageTs, TurnId, UserId
+
+Origin = Literal["slack", "outside", "unsure"]
+"""Where a turn was started. `unsure`: a send of ours had no answer, and then this turn was found running."""
+
+_NOT_FAILURES = ("completed", "aborted-fe", "aborted-workflow", "ended")
+
+
+def failed(outcome: str) -> bool:
+    """Mobilerun may add outcomes, so one that is not known counts as a failure."""
+    return outcome not in _NOT_FAILURES
+
+
+@dataclass(frozen=True)
+class Bookmark:
+    """Where a turn begins in history. The same text may be sent twice, so the text alone cannot tell."""
+
+    after: str | None
+    """The last message before the turn; None in a new session."""
+    prompt: str | None = None
+    """What we sent; None for a turn that someone else started."""
+
+
+@dataclass(frozen=True)
+class PastAsk:
+    """An ask that has had its card. Replays and lagging history list it again, which must not raise another."""
+
+    ids: tuple[str, ...]
+    digest: str | None
+    """None stands for any content."""
+    may_return: bool = False
+    """Its card closed only because history stopped listing it."""
+
+    def covers(self, ask: Ask) -> bool:
+        return self.digest in (None, ask.digest) and not ask.ids.isdisjoint(self.ids)
+
+
+@dataclass(frozen=True)
+class Turn:
+    id: TurnId
+    bookmark: Bookmark
+    started_at: float
+    origin: Origin = "slack"
+    requesters: tuple[UserId, ...] = ()
+    asked_at: MessageTs | None = None
+    """The first of the messages that it answers."""
+    nudge: int = 0
+    past_asks: tuple[PastAsk, ...] = ()
+    files: dict[int, str | None] = field(default_factory=dict)
+    """By position in the reply: Slack's id while it is being shared, and None once it has been dealt with."""
+    stopped_by: UserId | None = None
+
+    def remembering(self, ask: Ask, *, may_return: bool = False) -> "Turn":
+        past = PastAsk(tuple(sorted(ask.ids)), ask.digest, may_return)
+        return replace(self, past_asks=(*self.forgetting(ask).past_asks, past))
+
+    def forgetting(self, ask: Ask) -> "Turn":
+        return replace(self, past_asks=tuple(past for past in self.past_asks if not past.covers(ask)))
+
+    def with_file(self, file: int, slack_id: str | None) -> "Turn":
+        return replace(self, files=self.files | {file: slack_id})
+
+    def stopped(self, by: UserId) -> "Turn":
+        return replace(self, stopped_by=self.stopped_by or by)
+
+
+@dataclass(frozen=True)
+class FinalReply:
+    text: str = ""
+    starts_at: int = 0
+    """Where `text` begins in the whole reply. Above zero, Slack shows a beginning that Mobilerun has lost."""
+    incomplete: bool = False
+    sources: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class EndedTurn:
+    """Kept until Slack shows it."""
+
+    id: TurnId
+    requesters: tuple[UserId, ...]
+    outcome: str
+    seconds: float
+    reply: FinalReply
+    reasons: tuple[str, ...] = ()
+    """Mobilerun's own words on what went wrong."""
+    stopped_by: UserId | None = None
