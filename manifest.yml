@@ -24,6 +24,10 @@ oauth_config:
       - groups:history
       - im:history
       - mpim:history
+      - channels:read # who is in a conversation, so that a question goes only to people who are
+      - groups:read
+      - im:read
+      - mpim:read
       - chat:write # replies and cards
       - commands # /mobilerun
       - files:read # attachments for the assistant

@@ -2,17 +2,28 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import structlog
 
-from bot import clock, server
+from bot import clock, listeners, server
 from bot.assistant.client import Assistant
-from bot.background import Background
+from bot.background import Background, first_of
+from bot.handlers.dispatch import Dispatcher
+from bot.handlers.modals import Modals
 from bot.policy import Policy
+from bot.runtime import reminders
+from bot.runtime.authority import Authority
+from bot.runtime.commit import Commits
+from bot.runtime.context_limit import ContextLimit
+from bot.runtime.home import Home
+from bot.runtime.messenger import Messenger
+from bot.runtime.queue import SlotQueue
+from bot.runtime.services import Services
+from bot.runtime.workspace import Workspace
 from bot.settings import Settings
-from bot.slack import events, intake
 from bot.slack.api import Identity, Slack
 from bot.slack.directory import Directory
 from bot.slack.outbox.lanes import Lanes
@@ -23,10 +34,7 @@ from bot.store.database import Database, StoreError
 from bot.store.inbox import Inbox
 from bot.store.location import locate
 from bot.store.records import Records
-from bot.tasks.authority import Authority
-from bot.tasks.exhaustion import Exhaustion
-from bot.tasks.services import Services
-from bot.tasks.workspace import Workspace
+from bot.workers import jobs
 
 HEALTH_WITHIN_S = 3
 
@@ -43,7 +51,9 @@ async def running(settings: Settings) -> AsyncIterator["App"]:
         identity = await slack.identify(
             settings.slack_app_token.get_secret_value() if settings.slack_app_token else None
         )
-        await Authority(settings, policy, Directory(slack, identity.team)).check_rules()
+        directory = Directory(slack, identity.team)
+        authority = Authority(settings, policy, directory)
+        await authority.check_rules()
         location = locate(settings, identity.bot_user)
         if isinstance(location, Path):
             await stack.enter_async_context(lease.sole_use_of(location))
@@ -55,7 +65,7 @@ async def running(settings: Settings) -> AsyncIterator["App"]:
             settings.mobilerun_base_url, settings.mobilerun_api_key.get_secret_value(), settings.mobilerun_agent
         )
         stack.push_async_callback(assistant.close)
-        app = App(settings, policy, slack, identity, database, assistant)
+        app = App(settings, policy, slack, identity, directory, authority, database, assistant)
         await app.start(stack)
         yield app
 
@@ -67,11 +77,14 @@ class App:
         policy: Policy,
         slack: Slack,
         identity: Identity,
+        directory: Directory,
+        authority: Authority,
         database: Database,
         assistant: Assistant,
     ) -> None:
         self._settings, self._policy = settings, policy
         self._slack, self._identity = slack, identity
+        self._directory, self._authority = directory, authority
         self._database, self._assistant = database, assistant
         self._background = Background()
         self._inbox = Inbox(database, self._background, self._event_stored)
@@ -81,9 +94,11 @@ class App:
 
     async def start(self, stack: AsyncExitStack) -> None:
         settings = self._settings
-        stack.push_async_callback(self._background.close)
+        stack.push_async_callback(self._background.aclose)
         secret = None if settings.slack_app_token else settings.slack_signing_secret
-        bolt = intake.bolt_app(self._slack, self._identity, secret.get_secret_value() if secret else None, self._store)
+        bolt = listeners.bolt_app(self._slack, self._identity, secret.get_secret_value() if secret else None)
+        modals = Modals(self._slack, self._policy, self._authority, Records(self._database.transaction))
+        listeners.listen(bolt, self._identity, self._inbox, modals)
         routes = server.routes(
             self._health, lambda: "leader" if self._workspace else "standby", bolt if secret else None
         )
@@ -103,9 +118,6 @@ class App:
         """A process that only stored events, and ran none, would look healthy while doing nothing."""
         await asyncio.shield(self._leading)
 
-    async def _store(self, event: events.Event) -> None:
-        await self._inbox.add(event.identity, event.task, event.model_dump_json())
-
     def _event_stored(self) -> None:
         if self._workspace:
             self._workspace.event_stored()
@@ -124,38 +136,53 @@ class App:
 
     async def _lead(self) -> None:
         if isinstance(self._database.location, Path):  # We hold the file's lock already.
-            return await self._run_workspace(self._database.transaction)
+            async with aclosing(Background()) as work:
+                return await self._run_workspace(self._database.transaction, work)
         while True:
             with suppress(StoreError):
-                async with lease.PostgresLease.acquire(self._database, self._event_stored) as held:
-                    await self._run_workspace(held.transaction, until=held)
+                # The lease ends before the work is waited for, since a query on a dead connection can't be cancelled.
+                lead = lease.PostgresLease.acquire(self._database, self._event_stored)
+                async with aclosing(Background()) as work, lead as held:
+                    await first_of(self._run_workspace(held.transaction, work), held.until_in_doubt())
             log.warning("not leading: the database's lock can't be confirmed")
             await asyncio.sleep(next(clock.backoff(1)))
 
-    async def _run_workspace(self, transaction: lease.Transaction, until: lease.PostgresLease | None = None) -> None:
-        settings, directory = self._settings, Directory(self._slack, self._identity.team)
-        services = Services(
-            settings=settings,
+    async def _run_workspace(self, transaction: lease.Transaction, background: Background) -> None:
+        wake = asyncio.Event()
+        services = self._services(Records(transaction), wake, background)
+        workspace = self._workspace = Workspace(services, wake, partial(jobs.work, services))
+        home = Home(services, workspace.runners)
+        workspace.on_drawn.append(home.changed)
+        workspace.on_unloaded.append(home.forget)
+        reminders.measure_cards(workspace.runners)
+        background.spawn(reminders.keep_reminding(services, workspace.runners))
+        background.spawn(home.resume())
+        log.info("running the workspace")
+        try:
+            await asyncio.shield(background.spawn(workspace.run(Dispatcher(services, home))))
+        finally:
+            self._workspace = None
+            background.cancel()
+
+    def _services(self, records: Records, wake: asyncio.Event, background: Background) -> Services:
+        commits = Commits(records, wake.set)
+        return Services(
+            settings=self._settings,
             policy=self._policy,
             slack=self._slack,
             identity=self._identity,
-            directory=directory,
-            lanes=Lanes(streaming=settings.reply_mode == "auto"),
-            authority=Authority(settings, self._policy, directory),
+            directory=self._directory,
+            lanes=Lanes(streaming=self._settings.reply_mode == "auto"),
+            authority=self._authority,
+            messenger=Messenger(
+                self._slack, self._identity, self._directory, self._inbox, records, commits, background
+            ),
             assistant=self._assistant,
-            exhaustion=Exhaustion(self._assistant),
+            context_limit=ContextLimit(self._assistant),
+            queue=SlotQueue(),
             inbox=self._inbox,
-            records=Records(transaction),
+            records=records,
+            commits=commits,
             audit=Audit(self._database),
+            background=background,
         )
-        self._workspace = Workspace(services)
-        log.info("running the workspace")
-        work = [self._workspace.run(), *([until.until_in_doubt()] if until else [])]
-        try:
-            done, _ = await asyncio.wait(map(services.background.spawn, work), return_when=asyncio.FIRST_COMPLETED)
-            done.pop().result()
-        finally:
-            self._workspace = None
-            if until:
-                until.release()
-            await services.background.close()

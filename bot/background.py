@@ -1,11 +1,13 @@
 """Work that runs beside its caller, and waiting for it."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Coroutine
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import structlog
+
+T = TypeVar("T")
 
 log = structlog.get_logger()
 
@@ -23,11 +25,15 @@ class Background:
         task.add_done_callback(self._finished)
         return task
 
-    async def close(self) -> None:
+    def cancel(self) -> None:
+        self.closed = True
+        for task in self._tasks:
+            task.cancel()
+
+    async def aclose(self) -> None:
         self.closed = True
         while self._tasks:
-            for task in self._tasks:
-                task.cancel()
+            self.cancel()
             # Cancelled again if need be: HTTP clients can swallow a cancellation while they connect.
             await asyncio.wait(self._tasks, timeout=0.2)
 
@@ -35,6 +41,17 @@ class Background:
         self._tasks.discard(task)
         if not task.cancelled() and task.exception():
             log.error("background work failed", exc_info=task.exception())
+
+
+async def first_of(*alternatives: Awaitable[T]) -> T:
+    """The result of whichever ends first, or of the earliest listed if several do. The others are cancelled."""
+    running = [asyncio.ensure_future(each) for each in alternatives]
+    try:
+        await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+        return next(each for each in running if each.done()).result()
+    finally:
+        for each in running:
+            each.cancel()
 
 
 async def woken(event: asyncio.Event, within_s: float | None = None) -> bool:

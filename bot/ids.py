@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from bot.core.ids import is_direct_message
+
 EVERY_MEMBER = "MEMBERS"
 DIRECT_MESSAGES = "DM"
 
@@ -18,14 +20,6 @@ def people(pasted: object, also: Sequence[str] = ()) -> tuple[str, ...]:
 def channels(pasted: object) -> tuple[str, ...]:
     hint = "a channel id (click the channel's name; the id is at the bottom of About)"
     return _parse(pasted, "CGD", [DIRECT_MESSAGES], hint)
-
-
-def is_group(slack_id: str) -> bool:
-    return slack_id.startswith("S")
-
-
-def is_direct_message(channel: str) -> bool:
-    return channel.startswith("D")
 
 
 def lists_channel(listed: Sequence[str], channel: str) -> bool:

@@ -10,6 +10,9 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from bot import ids
+from bot.core.card import Card, Terms
+from bot.core.ids import is_group
+from bot.core.task import Task
 from bot.problems import SetupError
 
 
@@ -67,16 +70,6 @@ class _File(BaseModel):
 
 
 @dataclass(frozen=True)
-class Terms:
-    """How one approval is to be decided."""
-
-    approvers: tuple[str, ...]
-    always: bool
-    askers_may_approve: bool
-    approvals: int
-
-
-@dataclass(frozen=True)
 class Policy:
     approvers: tuple[str, ...]
     rules: tuple[Rule, ...] = ()
@@ -109,6 +102,10 @@ class Policy:
         always = not any(other.restricts and other.covers(action) for other in self.rules)
         return Terms(rule.approvers or self.approvers, always, rule.askers_may_approve, rule.approvals)
 
+    def terms_of(self, task: Task, card: Card) -> Terms | None:
+        """None for a question."""
+        return self.terms(card.ask.approval.action, task.channel) if card.ask.approval else None
+
     def check_against(self, always_allowed: set[str]) -> None:
         """Refuse rules that an earlier Always has already made toothless."""
         problems = [
@@ -126,7 +123,7 @@ class Policy:
         problems = []
         for number, rule in enumerate(self.rules, 1):
             approvers = rule.approvers or self.approvers
-            if len(approvers) < rule.approvals and not any(map(ids.is_group, approvers)):
+            if len(approvers) < rule.approvals and not any(map(is_group, approvers)):
                 problems.append(f"rule {number} needs two different people, but has only one approver.")
             for earlier_number, earlier in enumerate(self.rules[: number - 1], 1):
                 same_places = all(map(earlier.applies_in, rule.channels)) if rule.channels else not earlier.channels

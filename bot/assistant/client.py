@@ -1,16 +1,19 @@
 """Mobilerun's ten chat endpoints."""
 
 import asyncio
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
-from bot.assistant import decoding
-from bot.assistant.cards import Answer, Choice
+from bot import unicode
+from bot.assistant.cards import Choice
 from bot.assistant.errors import Gone, Rejected
 from bot.assistant.files import Files
 from bot.assistant.history import History, Session
 from bot.assistant.http import Http, typed_errors
 from bot.assistant.stream import Stream
+from bot.core.ask import Answer
+from bot.core.ids import SessionId
 
 HISTORY_LIMIT = 100
 STREAM_OPENS_WITHIN_S = 60
@@ -32,9 +35,9 @@ class Assistant:
     async def sessions(self) -> list[Session]:
         response = await self._http.call("GET", f"{_CHAT}/sessions")
         with typed_errors():
-            return [Session.model_validate(session) for session in decoding.body(response)["sessions"]]
+            return [Session.model_validate(session) for session in unicode.loads(response.text)["sessions"]]
 
-    async def session(self, session_id: str) -> Session | None:
+    async def session(self, session_id: SessionId) -> Session | None:
         """There is no endpoint for one session. An archived one is not listed."""
         return next((session for session in await self.sessions() if session.id == session_id), None)
 
@@ -42,23 +45,23 @@ class Assistant:
         body = {"title": title, "description": description, **self._persona}
         response = await self._http.call("POST", f"{_CHAT}/sessions", json=body, idempotency_key=idempotency_key)
         with typed_errors():
-            return Session.model_validate(decoding.body(response)["session"])
+            return Session.model_validate(unicode.loads(response.text)["session"])
 
     async def update_session(
-        self, session_id: str, *, title: str | None = None, pinned: bool | None = None, archive: bool = False
+        self, session_id: SessionId, *, title: str | None = None, pinned: bool | None = None, archive: bool = False
     ) -> None:
         changes = {"title": title, "pinned": pinned, "status": "archived" if archive else None}
         body = {field: value for field, value in changes.items() if value is not None}
         await self._http.call("PATCH", _session_path(session_id), json=body)
 
-    async def send(self, session_id: str, message: str) -> Stream:
+    async def send(self, session_id: SessionId, message: str) -> Stream:
         """Start a turn. Not idempotent: after `Unavailable`, read history before sending again."""
         body = {"sessionId": session_id, "message": message, **self._persona}
         with typed_errors():
             async with asyncio.timeout(WAKES_WITHIN_S):
                 return Stream(await self._http.open_stream("POST", f"{_CHAT}/message", json=body))
 
-    async def attach(self, session_id: str) -> Stream | None:
+    async def attach(self, session_id: SessionId) -> Stream | None:
         """Replay the running turn from its start and follow it. None if no turn is running."""
         with typed_errors():
             async with asyncio.timeout(STREAM_OPENS_WITHIN_S):
@@ -68,7 +71,7 @@ class Assistant:
             return None
         return Stream(response)
 
-    async def history(self, session_id: str) -> History:
+    async def history(self, session_id: SessionId) -> History:
         """The vendor's SDKs give two addresses for history. The one that answered last is tried first."""
         first, second = self._history_readers
         try:
@@ -88,38 +91,37 @@ class Assistant:
         self._history_readers = [second, first]
         return history
 
-    async def abort(self, session_id: str, turn_id: str | None) -> None:
+    async def abort(self, session_id: SessionId, turn_id: str | None) -> None:
         body = {"sessionId": session_id} | ({"expectedTurnId": turn_id} if turn_id else {})
         await self._http.call("POST", f"{_CHAT}/abort", json=body)
 
     async def answer_question(
-        self, question_id: str, answers: list[Answer], idempotency_key: str, session_id: str | None = None
+        self, question_id: str, answers: Sequence[Answer], idempotency_key: str, session_id: SessionId
     ) -> None:
         await self._answer("question", {"questionId": question_id, "answers": answers}, session_id, idempotency_key)
 
-    async def dismiss_question(self, question_id: str, session_id: str | None = None) -> None:
+    async def dismiss_question(self, question_id: str, session_id: SessionId) -> None:
         await self._answer("question/reject", {"questionId": question_id}, session_id)
 
-    async def answer_approval(self, permission_id: str, choice: Choice, session_id: str | None = None) -> None:
+    async def answer_approval(self, permission_id: str, choice: Choice, session_id: SessionId) -> None:
         await self._answer("permission", {"permissionId": permission_id, "response": choice}, session_id)
 
-    async def _answer(self, path: str, body: dict[str, Any], session_id: str | None, key: str | None = None) -> None:
-        session = {"sessionId": session_id} if session_id else {}
-        await self._http.call("POST", f"{_CHAT}/{path}", json=body | session, idempotency_key=key)
+    async def _answer(self, path: str, body: dict[str, Any], session_id: SessionId, key: str | None = None) -> None:
+        await self._http.call("POST", f"{_CHAT}/{path}", json=body | {"sessionId": session_id}, idempotency_key=key)
 
-    async def _history_by_query(self, session_id: str) -> History:
+    async def _history_by_query(self, session_id: SessionId) -> History:
         query = {"sessionId": session_id, "limit": HISTORY_LIMIT}
         response = await self._http.call("GET", f"{_CHAT}/messages", params=query)
         with typed_errors():
-            return History.model_validate(decoding.body(response))
+            return History.model_validate(unicode.loads(response.text))
 
-    async def _history_by_path(self, session_id: str) -> History:
+    async def _history_by_path(self, session_id: SessionId) -> History:
         query = {"limit": HISTORY_LIMIT}
         response = await self._http.call("GET", f"{_session_path(session_id)}/messages", params=query)
         with typed_errors():
-            page = decoding.body(response)
+            page = unicode.loads(response.text)
             return History.model_validate({"messages": page["data"], "truncated": page["hasMore"], **page["turn"]})
 
 
-def _session_path(session_id: str) -> str:
+def _session_path(session_id: SessionId) -> str:
     return f"{_CHAT}/sessions/{quote(session_id, safe='')}"

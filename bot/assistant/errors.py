@@ -6,7 +6,8 @@ from contextlib import suppress
 import httpx
 import structlog
 
-from bot.assistant import decoding
+from bot import unicode
+from bot.core.requests import AccountObstacle, Obstacle
 
 REASON_CHARS = 300
 
@@ -14,6 +15,10 @@ log = structlog.get_logger()
 
 
 class AssistantError(Exception):
+    may_have_taken_effect = False
+    obstacle: Obstacle = "rejected"
+    """Its name in a task, if trying again cannot cure it."""
+
     def __init__(
         self, status: int | None = None, retry_after_s: float = 0, code: str | None = None, reason: str = ""
     ) -> None:
@@ -26,11 +31,15 @@ class AssistantError(Exception):
 
 
 class Unavailable(AssistantError):
-    """A 5xx, a timeout or a broken connection. The call may have taken effect."""
+    """A 5xx, a timeout or a broken connection."""
+
+    may_have_taken_effect = True
 
 
 class NotReached(Unavailable):
     """The call certainly had no effect, and may be repeated."""
+
+    may_have_taken_effect = False
 
 
 class RateLimited(NotReached):
@@ -44,17 +53,25 @@ class FrameTooLarge(Unavailable):
 class AccountProblem(AssistantError):
     """Only the account's owner can put this right, so retrying is pointless."""
 
+    obstacle: AccountObstacle
+
 
 class BadKey(AccountProblem):
     """401."""
+
+    obstacle = "bad-key"
 
 
 class OutOfCredits(AccountProblem):
     """402."""
 
+    obstacle = "no-credits"
+
 
 class Forbidden(AccountProblem):
     """403: the key lacks a scope."""
+
+    obstacle = "forbidden"
 
 
 class Gone(AssistantError):
@@ -102,7 +119,7 @@ def from_response(response: httpx.Response) -> AssistantError:
     """Every refusal passes through here, and is logged."""
     status, problem, retry_after_s = response.status_code, {}, 0.0
     with suppress(ValueError, TypeError):  # A proxy answers in HTML.
-        problem = {**decoding.body(response)}
+        problem = {**unicode.loads(response.text)}
     with suppress(ValueError):
         retry_after_s = float(response.headers.get("Retry-After", 0))
     code = str(problem.get("code") or "")

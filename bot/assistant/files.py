@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote_to_bytes
 
 import httpx
 
-from bot.assistant import decoding
+from bot import unicode
 from bot.assistant.errors import Gone, TurnInFlight
 from bot.assistant.http import Http, checked, typed_errors
 
@@ -33,7 +33,7 @@ class Files:
             body["chatSessionId"] = session_id
         response = await self._http.call("POST", "agents/files/upload-url", json=body)
         with typed_errors():
-            slot = decoding.body(response)
+            slot = unicode.loads(response.text)
             return slot["fileId"], slot["putUrl"]
 
     async def fill(self, file_id: str, put_url: str, media_type: str, size: int, chunks: AsyncIterable[bytes]) -> None:

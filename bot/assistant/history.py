@@ -10,6 +10,9 @@ from pydantic.alias_generators import to_camel
 
 from bot.assistant.errors import brief
 from bot.assistant.reply import Reply, UnreadableFrame
+from bot.core.evidence import Evidence
+from bot.core.ids import SessionId
+from bot.core.turn import Bookmark
 
 UNFINISHED = "unfinished"
 """Our outcome for a turn that Mobilerun reports as `completed`, but on which it left a failure note."""
@@ -28,7 +31,7 @@ class Wire(BaseModel):
 
 
 class Session(Wire):
-    id: str
+    id: SessionId
     cost_usd: float | None = None
     context_exhausted_at: str | None = None
 
@@ -70,15 +73,6 @@ class TurnState(Wire):
     def is_open(self) -> bool:
         """The outcome is null for as long as the turn is open, whatever `turnActive` says."""
         return bool(self.id) and not self.outcome and self.phase not in ("delivered", "failed")
-
-
-class Bookmark(BaseModel):
-    """Where a turn begins. The prompt's text alone cannot identify it, because the same text may be sent twice."""
-
-    after: str | None
-    """The last message before the turn; None in a new session."""
-    prompt: str | None = None
-    """What we sent; None for a turn that someone else started."""
 
 
 @dataclass(frozen=True)
@@ -127,8 +121,12 @@ class History(Wire):
         # The bookmarked message is older than this page, so a match on a truncated page was sent after it.
         return True if found and self.truncated else None
 
-    def has_a_prompt_after(self, bookmark: Bookmark) -> bool:
-        return any(message.opens_a_turn for message in self._since(bookmark)[0])
+    def evidence_of(self, bookmark: Bookmark) -> Evidence:
+        """Like `received`, but any turn since the bookmark may be ours in other words, and so rules out a no."""
+        if received := self.received(bookmark):
+            return "yes"
+        something_happened = self.has_an_open_turn or any(message.opens_a_turn for message in self._since(bookmark)[0])
+        return "unknown" if received is None or something_happened else "no"
 
     def snapshot(self, bookmark: Bookmark) -> Snapshot:
         messages, whole = self._since(bookmark)

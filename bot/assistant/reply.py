@@ -3,12 +3,13 @@
 It follows the AI SDK's reader, but where that one throws, such as on a delta without a start, this one goes on.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from bot.assistant.cards import CARD_TOOLS, Ask, read_ask
+from bot.assistant.cards import CARD_TOOLS, read_ask, updated
 from bot.assistant.errors import brief
 from bot.assistant.text import Part, Text
+from bot.core.ask import Ask
 
 Frame = dict[str, Any]
 
@@ -186,14 +187,12 @@ class Reply:
             ask = read_ask(tool, frame.get("toolCallId"), frame.get("input"), is_open=not state.startswith("output"))
             if ask is None:
                 raise UnreadableFrame
-            if known := next((known for known in self.asks if known.is_same(ask)), None):
-                known.learn(ask)
+            if same := [index for index, known in enumerate(self.asks) if known.is_same(ask)]:
+                self.asks[same[0]] = updated(self.asks[same[0]], ask)
             else:
                 self.asks.append(ask)
         self.used_tools, self.mid_text, self.failed = True, False, False
 
     def _finish_tool(self, call_id: object) -> None:
         self.tool = None
-        for ask in self.asks:
-            if str(call_id) in ask.ids:
-                ask.open = False
+        self.asks = [replace(ask, open=False) if str(call_id) in ask.ids else ask for ask in self.asks]

@@ -8,7 +8,7 @@ import httpx
 import structlog
 from httpx_sse import EventSource
 
-from bot.assistant.decoding import may_be_ill_formed, well_formed
+from bot import unicode
 from bot.assistant.errors import FrameTooLarge, Unavailable
 from bot.assistant.reply import Frame
 
@@ -36,9 +36,9 @@ class Stream:
                     frame = json.loads(event.data)
                 except (ValueError, RecursionError):
                     frame = None
-                if isinstance(frame, dict) and (self._half_emoji or may_be_ill_formed(event.data)):
+                if isinstance(frame, dict) and (self._half_emoji or unicode.may_be_ill_formed(event.data)):
                     for whole in self._with_whole_emoji(frame):
-                        yield well_formed(json.dumps(whole))
+                        yield unicode.loads(json.dumps(whole))
                 elif isinstance(frame, dict):
                     yield frame
                 elif event.data:

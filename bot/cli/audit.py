@@ -10,12 +10,13 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from bot import ids
+from bot.core.ids import is_group
 from bot.problems import SetupError
 from bot.settings import Addresses
 from bot.store.audit import Audit, Entry
 from bot.store.database import Database, StoreError
 from bot.store.location import locate
-from bot.views.spelling import visible
+from bot.views.format import visible
 
 COLUMNS = ("at", "event", "person", "choice", "place", "action", "askers", "shown", "detail", "card", "task", "team")
 _TABLE = {"at": 20, "event": 11, "person": 11, "choice": 7, "place": 6, "action": 20, "askers": 11, "card": 16}
@@ -28,7 +29,7 @@ def audit(since: datetime | None, until: datetime | None, person: str | None, ac
         people = ids.people(person or "")
     except ValueError as error:
         raise SetupError(f"--person: {error}.") from None
-    if len(people) > 1 or any(map(ids.is_group, people)):
+    if len(people) > 1 or any(map(is_group, people)):
         raise SetupError("--person takes one user id.")
     database = Database(locate(Addresses.load(), None))
     start = since.replace(tzinfo=UTC).timestamp() if since else None

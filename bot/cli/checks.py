@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from bot import ids, manifest
+from bot import manifest
 from bot.assistant import errors
 from bot.assistant.client import Assistant
+from bot.core.ids import is_group
 from bot.network import failures
 from bot.problems import SetupError
 from bot.settings import SOURCES
@@ -24,21 +25,16 @@ async def approvers(slack: Slack, identity: Identity, named: Sequence[str]) -> s
     directory, found = Directory(slack, identity.team), []
     for slack_id in named:
         try:
-            if ids.is_group(slack_id):
-                members = await directory.group(slack_id)
-                name = f"a group of {len(members)}" if members else None
-            else:
-                person = await directory.person(slack_id)
-                name = person.name if person.active else None
+            people = await directory.active_people(slack_id)
         except SlackError as error:
             raise SetupError(
                 f"Slack can't look up {slack_id} ({error.code}). Check the id; user groups need a paid plan."
             ) from None
-        if not name:
+        if not people:
             raise SetupError(
                 f"{slack_id} is not an active person, or is an empty group. Get ids from {SOURCES['APPROVERS']}."
             )
-        found.append(name)
+        found.append(f"a group of {len(people)}" if is_group(slack_id) else (await directory.person(slack_id)).name)
     return ", ".join(found)
 
 

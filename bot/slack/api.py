@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, ParamSpec, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
 import aiohttp
 import structlog
@@ -15,15 +15,18 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential_jitter
 
 from bot import clock, metrics, network
+from bot.core.ids import UserId
 from bot.problems import SetupError
 from bot.settings import SOURCES
 from bot.slack import errors
 from bot.slack.budget import Priority
 from bot.slack.errors import Kind
 from bot.slack.scheduler import Claim, Scheduler
+from bot.unicode import well_formed
 
 Json = dict[str, Any]
 P = ParamSpec("P")
+T = TypeVar("T")
 Method = Callable[P, Awaitable[AsyncSlackResponse]]
 """A method of `Slack.client`, such as `slack.client.users_info`."""
 
@@ -62,7 +65,7 @@ class RateLimited(SlackError):
 @dataclass(frozen=True)
 class Identity:
     team: str
-    bot_user: str
+    bot_user: UserId
     url: str
     scopes: frozenset[str]
 
@@ -73,6 +76,14 @@ class Identity:
 def name_of(method: Method[...]) -> str:
     """Slack's own name for it, such as `users.info`."""
     return method.__name__.replace("_", ".")
+
+
+async def until_slack_answers(work: Callable[P, Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """Waits out an outage, however long. Only for work that is harmless to repeat. A refusal is still raised."""
+    retrying = AsyncRetrying(
+        retry=retry_if_exception_type((Uncertain, RateLimited)), wait=wait_exponential_jitter(max=30), reraise=True
+    )
+    return await retrying(work, *args, **kwargs)
 
 
 class Slack:
@@ -141,7 +152,7 @@ class Slack:
             raise Uncertain("the answer was not JSON") from None
         assert isinstance(response.data, dict)
         self.token_works = True
-        return response.data | {"scopes": response.headers.get("x-oauth-scopes", "")}
+        return well_formed(response.data) | {"scopes": response.headers.get("x-oauth-scopes", "")}
 
     async def respond(self, response_url: str, **message: Any) -> bool:
         """Answer a tap or a command through its `response_url`, which counts against no rate limit."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from bot import ids
+from bot.core import ids
 from bot.slack import limits
 from bot.slack.markdown import defuse
 

@@ -1,4 +1,4 @@
-"""Who people are, and who is in a user group."""
+"""Who people are, who is in a user group, and which conversations a person is in."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from cachetools import TTLCache
 
 from bot import clock
+from bot.core.ids import ChannelId, UserId, is_group
 from bot.slack.api import Refused, Slack
 from bot.slack.budget import Priority
 
@@ -46,6 +47,8 @@ class Directory:
         self.decider = _Lookups(lambda user: self._person(user, Priority.URGENT), RIGHTS_FRESH_S)
         """Like `person`, but for a tap, which must not queue behind a rush of new requests."""
         self.group = _Lookups(self._group, RIGHTS_FRESH_S)
+        self.conversations = _Lookups(self._conversations, RIGHTS_FRESH_S)
+        """Those that the person shares with the bot. None if the app lacks the scopes to ask."""
         self.direct_channel = _Lookups(self._direct_channel, float("inf"))
         self._names: TTLCache[str, str] = TTLCache(10_000, 86400, clock.monotonic)
 
@@ -58,6 +61,12 @@ class Directory:
                 lookup.cancel()
             await asyncio.gather(*lookups, return_exceptions=True)
         return {user: self._names.get(user, user) for user in wanted}
+
+    async def active_people(self, slack_id: str) -> frozenset[str]:
+        """Whom a user id or a user-group id stands for. Empty if Slack knows nobody by it."""
+        if not is_group(slack_id):
+            return frozenset([slack_id] if (await self.person(slack_id)).active else [])
+        return await self.group(slack_id)
 
     async def _person(self, user_id: str, priority: Priority) -> Person:
         try:
@@ -74,9 +83,35 @@ class Directory:
         self._names[user_id] = " ".join(name.split())
         return Person(self._names[user_id], ours and active and not outsider, active)
 
-    async def _group(self, group: str) -> frozenset[str]:
-        answer = await self._slack.call(self._slack.client.usergroups_users_list, Priority.URGENT, usergroup=group)
+    async def _group(self, group: str) -> frozenset[UserId]:
+        try:
+            answer = await self._slack.call(self._slack.client.usergroups_users_list, Priority.URGENT, usergroup=group)
+        except Refused as refusal:
+            if refusal.code != "no_such_subteam":
+                raise
+            return frozenset()
         return frozenset(answer["users"])
+
+    async def _conversations(self, user: str) -> frozenset[ChannelId] | None:
+        channels: set[ChannelId] = set()
+        cursor = None
+        while True:
+            try:
+                page = await self._slack.call(
+                    self._slack.client.users_conversations,
+                    Priority.PROMPT,
+                    user=user,
+                    types="public_channel,private_channel,mpim",
+                    limit=999,
+                    cursor=cursor,
+                )
+            except Refused as refusal:
+                if refusal.code != "missing_scope":
+                    raise
+                return None
+            channels.update(channel["id"] for channel in page["channels"])
+            if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
+                return frozenset(channels)
 
     async def _direct_channel(self, user: str) -> str:
         answer = await self._slack.call(self._slack.client.conversations_open, Priority.URGENT, users=user)

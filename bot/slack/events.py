@@ -1,19 +1,16 @@
-"""What happens in Slack, as plain values that can be stored."""
+"""What happens in Slack, as plain values. The inbox stores them as JSON, so they are part of the store's format."""
 
-from typing import Annotated, Any, Literal
+from functools import cached_property
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from bot.slack import markup
-
-Json = dict[str, Any]
+from bot.core.card import Surface
+from bot.core.ids import CardId, ChannelId, MessageTs, TaskKey, UserId, is_direct_message, task_key
+from bot.core.post import Post
+from bot.slack import buttons
 
 HOME = "home:"
-LINK_ACTION = "open_thread"
-
-
-def task_key(channel: str, root: str) -> str:
-    return f"{channel}:{root}"
 
 
 def message_ts(identity: str) -> str | None:
@@ -22,71 +19,16 @@ def message_ts(identity: str) -> str | None:
     return rest[1] if kind in ("said", "edited", "deleted") else None
 
 
-def button_value(task: str, ref: str) -> str:
-    """A button only names something. Whether it exists, and who may act on it, is checked at the tap."""
-    return f"{task}|{ref}"
-
-
-class Attachment(BaseModel):
-    id: str
-    name: str
-    media_type: str
-    size: int
-    url: str | None
-
-    @classmethod
-    def read(cls, file: Json) -> "Attachment":
-        return cls(
-            id=file["id"],
-            name=file.get("name") or file.get("title") or file["id"],
-            media_type=file.get("mimetype") or "application/octet-stream",
-            size=file.get("size") or 0,
-            url=None if file.get("is_external") else file.get("url_private_download"),
-        )
-
-
-class Post(BaseModel):
-    """One message, by a person or an app."""
-
-    ts: str
-    user: str
-    text: str
-    attached: str = ""
-    files: list[Attachment] = []
-    app: str | None = None
-
-    @property
-    def is_empty(self) -> bool:
-        return not (self.text or self.files or self.attached)
-
-    @classmethod
-    def read(cls, message: Json) -> "Post":
-        from_app = message.get("bot_id") or message.get("user") == "USLACKBOT"
-        files = [
-            file for holder in [message, *(message.get("attachments") or [])] for file in holder.get("files") or []
-        ]
-        return cls(
-            ts=message["ts"],
-            user=message.get("user") or "",
-            text=markup.own_content(message),
-            attached=markup.attached_content(message),
-            files=[Attachment.read(file) for file in files if file.get("mode") != "tombstone"],
-            app=(message.get("username") or (message.get("bot_profile") or {}).get("name") or "App")
-            if from_app
-            else None,
-        )
-
-
 class _InThread(BaseModel):
-    channel: str
-    root: str
+    channel: ChannelId
+    root: MessageTs
 
     @property
-    def task(self) -> str:
+    def task(self) -> TaskKey:
         return task_key(self.channel, self.root)
 
 
-class Said(_InThread):
+class MessagePosted(_InThread):
     kind: Literal["said"] = "said"
     post: Post
     mentioned: bool
@@ -95,11 +37,11 @@ class Said(_InThread):
 
     @property
     def identity(self) -> str:
-        """Slack delivers one message under several event ids, so only its place identifies it."""
+        """Slack delivers one message under several event ids, so only its channel and `ts` identify it."""
         return f"said:{self.channel}:{self.post.ts}:{self.mentioned:d}:{self.edited_ts}"
 
 
-class Edited(_InThread):
+class MessageEdited(_InThread):
     kind: Literal["edited"] = "edited"
     post: Post
     edited_ts: str
@@ -109,56 +51,84 @@ class Edited(_InThread):
         return f"edited:{self.channel}:{self.post.ts}:{self.edited_ts}"
 
 
-class Deleted(_InThread):
+class MessageDeleted(_InThread):
     kind: Literal["deleted"] = "deleted"
-    ts: str
+    ts: MessageTs
 
     @property
     def identity(self) -> str:
         return f"deleted:{self.channel}:{self.ts}"
 
 
-class Tapped(BaseModel):
+class ButtonTapped(BaseModel):
     kind: Literal["tapped"] = "tapped"
     identity: str
-    task: str
-    ref: str
+    task: TaskKey
     action: str
-    user: str
+    ref: str
+    user: UserId
     at: float
     genuine: bool
     """Whether the message that Slack signed really holds this button."""
-    channel: str | None
+    channel: ChannelId | None
     """None on the Home tab."""
-    message_ts: str | None
-    thread_ts: str | None
-    trigger_id: str
+    message_ts: MessageTs | None
+    thread_ts: MessageTs | None
     response_url: str | None
     inputs: dict[str, list[str]]
+    modal: str | None = None
+    """The id of the modal that was opened for it, and waits to be filled."""
+
+    @property
+    def ts(self) -> MessageTs:
+        """When it was tapped by Slack's clock, which can be compared with a message's."""
+        return MessageTs(self.identity.split(":")[2])
+
+    @cached_property
+    def button(self) -> buttons.Button | None:
+        return buttons.parse(self.action, self.ref)
+
+    @property
+    def card(self) -> CardId | None:
+        return self.button.card if isinstance(self.button, buttons.CardButton) else None
+
+    @property
+    def surface(self) -> Surface:
+        if self.channel is None:
+            return "home"
+        return "dm" if is_direct_message(self.channel) and not self.thread_ts else "thread"
 
 
-class Commanded(BaseModel):
-    """The slash command. Until its message is posted there is no thread, so it is its own task."""
-
+class SlashCommand(BaseModel):
     kind: Literal["commanded"] = "commanded"
     identity: str
-    channel: str
-    user: str
+    channel: ChannelId
+    user: UserId
     text: str
     response_url: str
     at: float
 
-    @property
-    def task(self) -> str:
-        return self.identity
 
-
-class OpenedHome(BaseModel):
+class HomeOpened(BaseModel):
     kind: Literal["opened_home"] = "opened_home"
     identity: str
-    user: str
-    task: str = HOME
+    user: UserId
 
 
-Event = Said | Edited | Deleted | Tapped | Commanded | OpenedHome
+class DirectNote(BaseModel):
+    """A direct message that belongs to no task. It goes through the inbox so that it is posted exactly once."""
+
+    kind: Literal["direct_note"] = "direct_note"
+    identity: str
+    to: UserId
+    markup: str
+
+
+TaskEvent = MessagePosted | MessageEdited | MessageDeleted | ButtonTapped
+Event = TaskEvent | SlashCommand | HomeOpened | DirectNote
 from_json = TypeAdapter[Event](Annotated[Event, Field(discriminator="kind")]).validate_json
+
+
+def as_row(event: Event) -> tuple[str, str, str]:
+    """Its identity, the task that it is for (or else itself), and its payload."""
+    return event.identity, event.task if isinstance(event, TaskEvent) else event.identity, event.model_dump_json()

@@ -14,10 +14,11 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, wait_exp
 from yarl import URL
 
 from bot import network
+from bot.core.post import Attachment
+from bot.slack import payloads
 from bot.slack.api import RateLimited, Refused, Slack, SlackError, Uncertain
 from bot.slack.budget import Priority
 from bot.slack.errors import LASTING, Kind
-from bot.slack.events import Attachment
 from bot.slack.reading import messages_after
 
 _TIMEOUT = aiohttp.ClientTimeout(sock_connect=20, sock_read=60)
@@ -72,7 +73,7 @@ async def described(slack: Slack, file: Attachment) -> Attachment:
     """In a Slack Connect channel an event holds only the file's id, so the rest is looked up."""
     if file.url or file.size:
         return file
-    return Attachment.read((await slack.call(slack.client.files_info, Priority.PROMPT, file=file.id))["file"])
+    return payloads.attachment((await slack.call(slack.client.files_info, Priority.PROMPT, file=file.id))["file"])
 
 
 @asynccontextmanager

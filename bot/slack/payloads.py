@@ -2,66 +2,71 @@
 
 import re
 
-from bot import clock, ids
+from bot import clock
+from bot.core.ids import TaskKey, UserId, is_direct_message, task_key, thread_of
+from bot.core.post import Attachment, Post
 from bot.slack import markup
-from bot.slack.events import HOME, LINK_ACTION, Commanded, Deleted, Edited, Event, Json, OpenedHome, Post, Said, Tapped
+from bot.slack.api import Json
+from bot.slack.events import HOME, ButtonTapped, HomeOpened, MessageDeleted, MessageEdited, MessagePosted, SlashCommand
 
+SLACKBOT = "USLACKBOT"
 _SPOKEN = (None, "file_share", "thread_broadcast", "me_message")
 
 
-def read(body: Json, bot_user: str) -> Event | None:
+def message_event(event: Json, bot_user: UserId) -> MessagePosted | MessageEdited | MessageDeleted | None:
     """None for what is no concern of ours, which is then never stored."""
-    match body:
-        case {"event": {"type": "message" | "app_mention"} as event}:
-            return _message_event(event, bot_user)
-        case {"event": {"type": "app_home_opened", "tab": "home", "user": user}}:
-            return OpenedHome(identity=f"{HOME}{user}:{body.get('event_id')}", user=user)
-        case {"type": "block_actions", "actions": [{"type": "button"} as action, *_]} if (
-            action["action_id"] != LINK_ACTION
-        ):
-            return _tap(body, action)
-        case {"command": _, "trigger_id": trigger, "channel_id": channel, "user_id": user}:
-            return Commanded(
-                identity=f"command:{trigger}",
-                channel=channel,
-                user=user,
-                text=body.get("text") or "",
-                response_url=body["response_url"],
-                at=clock.now(),
-            )
-    return None
-
-
-def _message_event(event: Json, bot_user: str) -> Event | None:
     channel, subtype = event["channel"], event.get("subtype")
     message = event.get("message") or event.get("previous_message") or event
     ts = event.get("deleted_ts") or message["ts"]
     root = message.get("thread_ts") or ts
     if subtype == "message_deleted" or message.get("subtype") == "tombstone":
-        return Deleted(channel=channel, root=root, ts=ts)
-    if message.get("bot_id") or message.get("user") in (None, bot_user, "USLACKBOT"):
+        return MessageDeleted(channel=channel, root=root, ts=ts)
+    if message.get("bot_id") or message.get("user") in (None, bot_user, SLACKBOT):
         return None
-    post = Post.read(message)
-    texts = post.text + (event.get("previous_message") or {}).get("text", "")
-    mentioned = event["type"] == "app_mention" or ids.is_direct_message(channel) or bot_user in markup.mentioned(texts)
+    written = post(message)
+    texts = written.text + (event.get("previous_message") or {}).get("text", "")
+    mentioned = event["type"] == "app_mention" or is_direct_message(channel) or bot_user in markup.mentioned(texts)
     if not mentioned and root == ts:
         return None
     if subtype == "message_changed":
-        return Edited(channel=channel, root=root, post=post, edited_ts=event.get("event_ts") or event["ts"])
+        return MessageEdited(channel=channel, root=root, post=written, edited_ts=event.get("event_ts") or event["ts"])
     if subtype not in _SPOKEN:
         return None
-    return Said(
+    return MessagePosted(
         channel=channel,
         root=root,
-        post=post,
+        post=written,
         mentioned=mentioned,
         under_our_message=message.get("parent_user_id") == bot_user,
         edited_ts=message.get("edited", {}).get("ts", "") if event["type"] == "app_mention" else "",
     )
 
 
-def _tap(body: Json, action: Json) -> Tapped:
-    surface, user = body.get("message") or body.get("view") or {}, body["user"]["id"]
+def post(message: Json) -> Post:
+    from_app = message.get("bot_id") or message.get("user") == SLACKBOT
+    files = [file for holder in [message, *(message.get("attachments") or [])] for file in holder.get("files") or []]
+    return Post(
+        ts=message["ts"],
+        user=message.get("user") or UserId(""),
+        text=markup.own_content(message),
+        attached=markup.attached_content(message),
+        files=tuple(attachment(file) for file in files if file.get("mode") != "tombstone"),
+        app=(message.get("username") or (message.get("bot_profile") or {}).get("name") or "App") if from_app else None,
+    )
+
+
+def attachment(file: Json) -> Attachment:
+    return Attachment(
+        id=file["id"],
+        name=file.get("name") or file.get("title") or file["id"],
+        media_type=file.get("mimetype") or "application/octet-stream",
+        size=file.get("size") or 0,
+        url=None if file.get("is_external") else file.get("url_private_download"),
+    )
+
+
+def tap(body: Json) -> ButtonTapped:
+    action, surface, user = body["actions"][0], body.get("message") or body.get("view") or {}, body["user"]["id"]
     buttons = [
         (element.get("action_id"), element.get("value"))
         for block in surface.get("blocks") or []
@@ -69,21 +74,38 @@ def _tap(body: Json, action: Json) -> Tapped:
     ]
     task, _, ref = re.sub(r"[^\w.:|-]", "", str(action.get("value")), flags=re.ASCII)[:200].partition("|")
     fields = [field for block in (body.get("state") or {}).get("values", {}).values() for field in block.items()]
-    return Tapped(
+    return ButtonTapped(
         identity=f"tapped:{user}:{action['action_ts']}:{action['action_id']}",
-        task=task,
-        ref=ref,
+        task=task_key(*thread_of(TaskKey(task))),
         action=action["action_id"],
+        ref=ref,
         user=user,
         at=clock.now(),
         genuine=(action["action_id"], action.get("value")) in buttons,
         channel=(body.get("channel") or {}).get("id"),
         message_ts=surface.get("ts"),
         thread_ts=surface.get("thread_ts"),
-        trigger_id=body.get("trigger_id") or "",
         response_url=body.get("response_url"),
         inputs={name: _entered(field) for name, field in fields},
     )
+
+
+def slash_command(body: Json) -> SlashCommand:
+    return SlashCommand(
+        identity=f"command:{body['trigger_id']}",
+        channel=body["channel_id"],
+        user=body["user_id"],
+        text=body.get("text") or "",
+        response_url=body["response_url"],
+        at=clock.now(),
+    )
+
+
+def home_opened(body: Json) -> HomeOpened | None:
+    event = body["event"]
+    if event.get("tab") != "home":
+        return None
+    return HomeOpened(identity=f"{HOME}{event['user']}:{body.get('event_id')}", user=event["user"])
 
 
 def _entered(field: Json) -> list[str]:

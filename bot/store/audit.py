@@ -2,16 +2,13 @@
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, fields
-from typing import Literal
 
 from sqlalchemy import ColumnElement, Text, cast, func, or_, select
 
+from bot.core.change import AuditEvent
 from bot.store.database import Database
 from bot.store.schema import audit
 
-Event = Literal[
-    "shown", "viewed", "refused", "endorsed", "decided", "delivered", "undelivered", "unconfirmed", "closed", "stopped"
-]
 _PAGE = 1000
 
 
@@ -21,7 +18,7 @@ class Entry:
     team: str
     task: str
     card: str
-    event: Event
+    event: AuditEvent
     person: str
     choice: str
     place: str
@@ -57,11 +54,13 @@ class Audit:
 
     async def lasting_approvals(self) -> list[Entry]:
         """The latest Always for each action, unless it is known not to have reached Mobilerun."""
-        by_card: dict[str, Entry] = {}
+        by_card: dict[str, list[Entry]] = {}
         outcomes = audit.c.event.in_(["decided", "undelivered"])
         async for entry in self._entries(audit.c.choice == "always", outcomes):
-            by_card[entry.card] = entry
-        return list({entry.action: entry for entry in by_card.values() if entry.event == "decided"}.values())
+            granted = by_card.setdefault(entry.card, [])
+            # An `undelivered` takes back only the decision before it. An earlier one may still have arrived.
+            granted[:] = [*granted, entry] if entry.event == "decided" else granted[:-1]
+        return list({entry.action: entry for granted in by_card.values() for entry in granted}.values())
 
     async def _entries(self, *conditions: ColumnElement[bool]) -> AsyncIterator[Entry]:
         columns = [audit.c[field.name] for field in fields(Entry)]

@@ -1,21 +1,28 @@
 """Opening the store: connect, refuse one that is not ours, and bring it up to date."""
 
+import asyncio
+import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
+import structlog
 from sqlalchemy import URL, Connection, Table, event, func, inspect, select, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from bot.problems import SetupError
-from bot.store import schema
+from bot.store import backup, schema
 from bot.store.location import Location
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 _MIGRATION_LOCK = 0x6D725F6D
+_FIRST_LEADER_LOCK = 0x6D725F77
+_WAIT_S = 0.2
+
+log = structlog.get_logger()
 
 
 class StoreError(Exception):
@@ -37,15 +44,10 @@ class Database:
 
     async def prepare(self, team: str, bot_user: str) -> None:
         """Create or migrate the store, and claim it for this bot."""
-        async with self._opening(create=True) as connection:
-            if connection.dialect.name == "postgresql":  # Replicas may start together.
-                await connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            else:  # Python's driver would otherwise commit each step of a migration on its own.
-                await connection.execute(text("BEGIN IMMEDIATE"))
-            if await connection.run_sync(_vet, bot_user) != _revisions()[-1]:
-                await connection.run_sync(_migrate)
-            claim = insert(connection, schema.owner).values(id=1, team=team, bot_user=bot_user)
-            await connection.execute(claim.on_conflict_do_nothing())
+        if not await self._try_to_prepare(team, bot_user):
+            log.info("an earlier release is running on the store; waiting for it to end before migrating")
+            while not await self._try_to_prepare(team, bot_user):
+                await asyncio.sleep(_WAIT_S)
         if isinstance(self.location, Path):
             async with self._opening() as connection:
                 await connection.execute(text("PRAGMA journal_mode=WAL"))
@@ -62,6 +64,29 @@ class Database:
         async with self._opening() as connection:
             return await connection.run_sync(_vet, bot_user) is not None
 
+    async def _try_to_prepare(self, team: str, bot_user: str) -> bool:
+        async with self._opening(create=True) as connection:
+            if connection.dialect.name == "postgresql":  # Replicas may start together.
+                await connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            else:  # Python's driver would otherwise commit each step of a migration on its own.
+                await connection.execute(text("BEGIN IMMEDIATE"))
+            if (revision := await connection.run_sync(_vet, bot_user)) != _revisions()[-1]:
+                if revision and not await self._make_safe_to_migrate(connection, revision):
+                    return False
+                await connection.run_sync(_migrate)
+            claim = insert(connection, schema.owner).values(id=1, team=team, bot_user=bot_user)
+            await connection.execute(claim.on_conflict_do_nothing())
+        return True
+
+    async def _make_safe_to_migrate(self, connection: AsyncConnection, revision: str) -> bool:
+        """False while a leader of the earlier release holds its lock. A SQLite file's lock is ours already."""
+        if not isinstance(self.location, Path):
+            return bool(await connection.scalar(select(func.pg_try_advisory_xact_lock(leader_lock(revision)))))
+        copy = self.location.with_name(f"{self.location.name}.format-{revision}")
+        await asyncio.to_thread(backup.copy, self.location, copy)
+        log.info("copied the store before migrating it", copy=str(copy))
+        return True
+
     @asynccontextmanager
     async def _opening(self, *, create: bool = False) -> AsyncIterator[AsyncConnection]:
         try:
@@ -70,7 +95,7 @@ class Database:
                 self.location.touch(mode=0o600)
             async with self.transaction() as connection:
                 yield connection
-        except (StoreError, OSError) as error:
+        except (StoreError, OSError, sqlite3.Error) as error:
             raise SetupError(f"The store can't be opened: {error}. Check DATABASE_URL.") from None
 
 
@@ -82,6 +107,11 @@ async def store_errors() -> AsyncIterator[None]:
         raise StoreError(str(getattr(error, "orig", type(error).__name__)).splitlines()[0]) from error
     except OSError as error:
         raise StoreError(error.strerror or type(error).__name__) from error
+
+
+def leader_lock(revision: str | None = None) -> int:
+    """Each format has its own, so that a standby of an earlier release can't keep this one from leading."""
+    return _FIRST_LEADER_LOCK + int(revision or _revisions()[-1]) - 1
 
 
 def insert(connection: AsyncConnection, table: Table) -> sqlite.Insert | postgresql.Insert:

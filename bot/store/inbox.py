@@ -7,11 +7,13 @@ from sqlalchemy import delete, func, select
 
 from bot import clock
 from bot.background import Background
-from bot.store.database import Database, StoreError, insert
+from bot.store.database import Database, insert
 from bot.store.schema import events
 
 NOTIFY_CHANNEL = "mobilerun_slack_events"
 REMEMBER_S = 30 * 86400
+
+_Waiting = tuple[dict[str, object], asyncio.Future[None]]
 
 
 class Inbox:
@@ -19,7 +21,7 @@ class Inbox:
         self._on_stored = on_stored
         self._database = database
         self._background = background
-        self._batch: list[tuple[dict[str, object], asyncio.Future[None]]] = []
+        self._batch: list[_Waiting] = []
         self._writing = False
 
     async def add(self, identity: str, task: str, payload: str) -> None:
@@ -55,17 +57,22 @@ class Inbox:
         try:
             while self._batch:
                 batch, self._batch = self._batch, []
-                failure = None
-                try:
-                    await self._insert([row for row, _ in batch])
-                except StoreError as error:
-                    failure = error
-                for _, stored in batch:
-                    if not stored.done():
-                        stored.set_exception(failure) if failure else stored.set_result(None)
+                await self._store(batch)
+                self._on_stored()
         finally:
             self._writing = False
-        self._on_stored()
+
+    async def _store(self, batch: list[_Waiting]) -> None:
+        failure = None
+        try:
+            await self._insert([row for row, _ in batch])
+        except Exception as error:
+            failure = error
+        for row, stored in batch:
+            if failure and len(batch) > 1:  # One event that the store refuses must not take the others with it.
+                await self._store([(row, stored)])
+            elif not stored.done():
+                stored.set_exception(failure) if failure else stored.set_result(None)
 
     async def _insert(self, rows: list[dict[str, object]]) -> None:
         async with self._database.transaction() as connection:

@@ -12,7 +12,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot import clock
 from bot.problems import SetupError
-from bot.store.database import Database, StoreError, store_errors
+from bot.store.database import Database, StoreError, leader_lock, store_errors
 from bot.store.inbox import NOTIFY_CHANNEL
 
 Transaction = Callable[[], AbstractAsyncContextManager[AsyncConnection]]
@@ -23,7 +23,6 @@ CONFIRM_WITHIN_S = 2
 TAKE_OVER_AFTER_S = 3.5
 """...and so has stopped before the next one, which waits this long after getting the lock, begins."""
 VANISHED_AFTER_S = 20
-_WORKSPACE_LOCK = 0x6D725F77
 
 log = structlog.get_logger()
 
@@ -59,12 +58,11 @@ def _try(lock: FileLock) -> bool:
 class PostgresLease:
     """The leader writes through the connection that holds its lock, so without the lock it can claim nothing."""
 
-    def __init__(self, connection: AsyncConnection, release: Callable[[], None]) -> None:
+    def __init__(self, connection: AsyncConnection) -> None:
         self._connection = connection
-        self.release = release
-        """Drops the connection at once. A polite close could hang on a dead network."""
-        self._turn = asyncio.Lock()
+        self._in_use = asyncio.Lock()
         self._confirmed_at = 0.0
+        self._asking: asyncio.Future[None] | None = None
 
     @classmethod
     @asynccontextmanager
@@ -73,26 +71,28 @@ class PostgresLease:
             connection = await database.engine.connect()
             driver = (await connection.get_raw_connection()).driver_connection
         assert driver is not None
-        lease = cls(connection, driver.terminate)
+        lease, lock = cls(connection), leader_lock()
         try:
             async with lease.transaction():
                 # The server ends a silent session, and so frees the lock of a host that has vanished.
                 for timeout in ("idle_session_timeout", "idle_in_transaction_session_timeout"):
                     await connection.execute(text(f"SET {timeout} = '{VANISHED_AFTER_S}s'"))
             await driver.add_listener(NOTIFY_CHANNEL, lambda *_: on_event())
-            while not await lease._ask(func.pg_try_advisory_lock(_WORKSPACE_LOCK)):
+            while not await lease._ask(func.pg_try_advisory_lock(lock)):
                 await asyncio.sleep(POLL_S)
             await asyncio.sleep(TAKE_OVER_AFTER_S)
             await lease._ask(true())
             yield lease
         finally:
-            lease.release()
+            driver.terminate()  # A polite close could hang on a dead network.
+            if lease._asking:
+                lease._asking.cancel()
             await connection.invalidate()
             await connection.close()
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[AsyncConnection]:
-        async with self._turn, store_errors():
+        async with self._in_use, store_errors():
             if self._connection.invalidated:  # SQLAlchemy would reconnect, without the lock.
                 raise StoreError("the lock was lost")
             begun_at = clock.monotonic()
@@ -103,13 +103,9 @@ class PostgresLease:
 
     async def until_in_doubt(self) -> None:
         # Not `asyncio.timeout`: cancelling a query waits for the server, which may be out of reach.
-        asking = asyncio.ensure_future(self._keep_asking())
-        try:
-            while not asking.done() and (left_s := self._confirmed_at + CONFIRM_WITHIN_S - clock.monotonic()) > 0:
-                await asyncio.wait([asking], timeout=left_s)
-        finally:
-            self.release()
-            asking.cancel()
+        asking = self._asking = asyncio.ensure_future(self._keep_asking())
+        while not asking.done() and (left_s := self._confirmed_at + CONFIRM_WITHIN_S - clock.monotonic()) > 0:
+            await asyncio.wait([asking], timeout=left_s)
 
     async def _keep_asking(self) -> None:
         with suppress(StoreError):

@@ -1,21 +1,24 @@
 """The leader's queries: task records, and the events that it has yet to handle."""
 
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
-from sqlalchemy import bindparam, delete, select, update
+from sqlalchemy import Select, Table, delete, select, update
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.audit import Entry
 from bot.store.database import insert
 from bot.store.lease import Transaction
-from bot.store.schema import askers, audit, events, tasks
+from bot.store.schema import askers, audit, events, outboxes, tasks
 
 
 @dataclass(frozen=True)
 class Record:
     key: str
-    record: str
+    state: str
     open: bool
     tidy_at: float | None
+    display: str = "{}"
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,8 @@ class Pending:
     id: int
     task: str
     payload: str
-    record: str | None
+    state: str | None
+    display: str | None
 
 
 @dataclass
@@ -33,8 +37,18 @@ class Changes:
     saved: list[Record] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     askers: list[tuple[str, str, float]] = field(default_factory=list)
+    outboxes: dict[str, str | None] = field(default_factory=dict)
+    """None removes one."""
     handled: list[int] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
+
+    def extend(self, other: "Changes") -> None:
+        self.saved += other.saved
+        self.removed += other.removed
+        self.askers += other.askers
+        self.outboxes |= other.outboxes
+        self.handled += other.handled
+        self.entries += other.entries
 
 
 class Records:
@@ -42,44 +56,58 @@ class Records:
         self._transaction = transaction
 
     async def write(self, changes: Changes) -> None:
+        kept = [{"key": key, "posted": posted} for key, posted in changes.outboxes.items() if posted]
+        dropped = [key for key, posted in changes.outboxes.items() if not posted]
+        people = [dict(zip(askers.c.keys(), row, strict=True)) for row in changes.askers]
         async with self._transaction() as connection:
-            if changes.saved:
-                task = insert(connection, tasks)
-                replace = {name: task.excluded[name] for name in ("record", "open", "tidy_at")}
-                upsert = task.on_conflict_do_update(index_elements=["key"], set_=replace)
-                await connection.execute(upsert, [vars(record) for record in changes.saved])
-            if changes.removed:
-                await connection.execute(delete(tasks).where(tasks.c.key.in_(changes.removed)))
-            if changes.askers:
-                asker = insert(connection, askers)
-                touch = asker.on_conflict_do_update(
-                    index_elements=["task", "person"], set_={"active_at": asker.excluded.active_at}
-                )
-                await connection.execute(
-                    touch, [dict(zip(askers.c.keys(), row, strict=True)) for row in changes.askers]
-                )
+            await _upsert(connection, tasks, [vars(record) for record in changes.saved])
+            await _upsert(connection, askers, people)
+            await _upsert(connection, outboxes, kept)
+            for table, keys in ((tasks, changes.removed), (outboxes, dropped)):
+                if keys:
+                    await connection.execute(delete(table).where(table.c.key.in_(keys)))
             if changes.handled:
-                blank = update(events).where(events.c.id == bindparam("event")).values(payload=None)
-                await connection.execute(blank, [{"event": event} for event in changes.handled])
+                await connection.execute(update(events).where(events.c.id.in_(changes.handled)).values(payload=None))
             if changes.entries:
                 await connection.execute(audit.insert(), [asdict(entry) for entry in changes.entries])
 
     async def pending(self) -> list[Pending]:
         """Unhandled events, oldest first, each with its task's record."""
-        joined = events.outerjoin(tasks, tasks.c.key == events.c.task)
-        query = select(events.c.id, events.c.task, events.c.payload, tasks.c.record).select_from(joined)
+        query = select(events.c.id, events.c.task, events.c.payload, tasks.c.state, tasks.c.display)
+        joined = query.select_from(events.outerjoin(tasks, tasks.c.key == events.c.task))
         async with self._transaction() as connection:
-            rows = await connection.execute(query.where(events.c.payload.is_not(None)).order_by(events.c.id))
+            rows = await connection.execute(joined.where(events.c.payload.is_not(None)).order_by(events.c.id))
         return [Pending(*row) for row in rows]
 
-    async def needing_work(self, now: float) -> list[str]:
+    async def needing_work(self, now: float) -> list[Record]:
         """Records that are open, or due to be tidied."""
-        records = select(tasks.c.record)
-        query = records.where(tasks.c.open == True).union(records.where(tasks.c.tidy_at <= now))  # noqa: E712
+        query = select(tasks).where(tasks.c.open == True).union(select(tasks).where(tasks.c.tidy_at <= now))  # noqa: E712
         async with self._transaction() as connection:
-            return list(await connection.scalars(query))
+            return [Record(**row) for row in (await connection.execute(query)).mappings()]
+
+    async def state(self, key: str) -> str | None:
+        return await self._text(select(tasks.c.state).where(tasks.c.key == key))
+
+    async def outbox(self, key: str) -> str | None:
+        return await self._text(select(outboxes.c.posted).where(outboxes.c.key == key))
 
     async def recent(self, person: str, limit: int) -> list[str]:
-        theirs = select(tasks.c.record).join(askers, askers.c.task == tasks.c.key).where(askers.c.person == person)
+        theirs = select(tasks.c.state).join(askers, askers.c.task == tasks.c.key).where(askers.c.person == person)
         async with self._transaction() as connection:
             return list(await connection.scalars(theirs.order_by(askers.c.active_at.desc()).limit(limit)))
+
+    async def askers_of(self, key: str) -> list[str]:
+        async with self._transaction() as connection:
+            return list(await connection.scalars(select(askers.c.person).where(askers.c.task == key)))
+
+    async def _text(self, query: Select[Any]) -> str | None:
+        async with self._transaction() as connection:
+            found: str | None = await connection.scalar(query)
+        return found
+
+
+async def _upsert(connection: AsyncConnection, table: Table, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        statement = insert(connection, table)
+        others = {column.name: statement.excluded[column.name] for column in table.c if not column.primary_key}
+        await connection.execute(statement.on_conflict_do_update(index_elements=table.primary_key, set_=others), rows)

@@ -35,9 +35,19 @@ tasks = Table(
     "tasks",
     metadata,
     Column("key", Text, primary_key=True),
-    Column("record", Text, nullable=False),
+    Column("state", Text, nullable=False),
     Column("open", Boolean, nullable=False, index=True),
     Column("tidy_at", Double, index=True),
+    # Which Slack messages show the task.
+    Column("display", Text, nullable=False, server_default="{}"),
+)
+
+# The same for messages that belong to no task.
+outboxes = Table(
+    "outboxes",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("posted", Text, nullable=False),
 )
 
 askers = Table(

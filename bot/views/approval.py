@@ -1,25 +1,16 @@
 """Approval cards: in the thread, by direct message and on the Home tab."""
 
-from bot.assistant.cards import Approval
-from bot.policy import Terms
-from bot.slack import blocks, limits
+from bot.core.ask import Approval
+from bot.core.card import Card, Terms
+from bot.core.task import Task
+from bot.slack import blocks, buttons, limits
 from bot.slack.blocks import Block
-from bot.slack.events import button_value
 from bot.slack.outbox.wanted import Content
-from bot.state import Card, Task
-from bot.views import closures, request_details
-from bot.views.spelling import people, quoted
+from bot.views import card_outcome, request_details
+from bot.views.format import people, quoted
 
 _DETAILS_SIZE = limits.SECTION_SIZE
-
-
-def offered(card: Card, terms: Terms) -> list[str]:
-    """The choices that this card shows, and the only ones that it accepts."""
-    approval = _approval(card)
-    if not approval.action:
-        return ["reject"]
-    always = terms.always and approval.accepts_always and not card.always_refused
-    return ["once", "always", "reject"] if always else ["once", "reject"]
+_MOST_SECTIONS = 80
 
 
 def action(card: Card) -> str:
@@ -34,36 +25,40 @@ def as_text(card: Card) -> str:
 def message(task: Task, card: Card, terms: Terms, thread_link: str | None = None) -> Content:
     """With a link, the copy for someone who may not be in the thread. It holds nothing else of the thread."""
     title = quoted(request_details.title(_approval(card)))
-    state = "Approval closed" if card.closure else "Approval needed"
-    asked = f" ({quoted(action(card))}, asked by {people(task.askers, 'and')})" if thread_link else ""
-    return Content(f"{state}: {title}{asked}", card_blocks(task, card, terms, thread_link))
+    state = "Approval closed" if card.closed else "Approval needed"
+    about = f" ({quoted(action(card))}. {card_outcome.asked_by(card)})" if thread_link else ""
+    return Content(f"{state}: {title}{about}", card_blocks(task, card, terms, thread_link))
 
 
 def card_blocks(task: Task, card: Card, terms: Terms, thread_link: str | None) -> list[Block]:
     approval = _approval(card)
-    about = f"Asked by {people(task.askers, 'and')}" + (f" · <{thread_link}|Open the thread>" if thread_link else "")
+    about = card_outcome.asked_by(card) + (f" · <{thread_link}|Open the thread>" if thread_link else "")
     # The action is plain text of its own, so that no markup in it can restyle our words.
     named = blocks.plain(f"Action: {action(card) or 'not named'}")
     shown = [
-        blocks.section(closures.line(card) if card.closure else "🔐 *Approval needed*"),
+        blocks.section(card_outcome.line(card) if card.closed else "🔐 *Approval needed*"),
         *blocks.text_sections(request_details.title(approval)),
         *blocks.text_sections(request_details.summary(approval, _DETAILS_SIZE)),
         {"type": "context", "elements": [named, blocks.mrkdwn(" ".join([about, *_conditions(card, terms)]))]},
     ]
-    return shown if card.closure else [*shown, _buttons(task, card, terms)]
+    return shown if card.closed else [*shown, _buttons(task, card, terms)]
 
 
 def full_request(card: Card) -> Block:
-    sections = list(blocks.text_sections(request_details.in_full(_approval(card))[: 80 * limits.SECTION_SIZE]))
-    if len(sections) >= 80:
-        sections[80:] = [
-            blocks.section("*Cut here.* Slack can show no more. Read the rest in Mobilerun, or reject it.")
-        ]
-    return {"type": "modal", "title": blocks.plain("Full request"), "close": blocks.plain("Close"), "blocks": sections}
+    whole = request_details.in_full(_approval(card))
+    sections = list(blocks.text_sections(whole[: _MOST_SECTIONS * limits.SECTION_SIZE]))
+    if len(sections) >= _MOST_SECTIONS:
+        cut = blocks.section("*Cut here.* Slack can show no more. Read the rest in Mobilerun, or reject it.")
+        sections[_MOST_SECTIONS:] = [cut]
+    return modal(*sections)
+
+
+def modal(*shown: Block) -> Block:
+    return {"type": "modal", "title": blocks.plain("Full request"), "close": blocks.plain("Close"), "blocks": [*shown]}
 
 
 def _conditions(card: Card, terms: Terms) -> list[str]:
-    if card.closure:
+    if card.closed:
         return []
     conditions = []
     if not _approval(card).action:
@@ -73,6 +68,8 @@ def _conditions(card: Card, terms: Terms) -> list[str]:
     if terms.approvals > 1:
         so_far = f" *{people(card.endorsed_by, 'and')} has approved.*" if card.endorsed_by else ""
         conditions.append(f"\nNeeds two different people.{so_far}")
+    if stalled := card_outcome.stalled(card):
+        conditions.append(f"\n{stalled}")
     return conditions
 
 
@@ -87,16 +84,17 @@ def _buttons(task: Task, card: Card, terms: Terms) -> Block:
         "deny": blocks.plain("Cancel"),
         "style": "danger",
     }
-    extras: dict[str, Block] = {
-        "once": {"style": "primary"},
-        "always": {"confirm": confirm},
-        "reject": {"style": "danger"},
-    }
-    value = button_value(task.key, card.id)
-    choices = [
-        blocks.button(closures.CHOSE[choice], choice, value, **extras[choice]) for choice in offered(card, terms)
+    every: list[tuple[buttons.Choice, Block]] = [
+        (buttons.Choice("once", card.id), {"style": "primary"}),
+        (buttons.Choice("always", card.id), {"confirm": confirm}),
+        (buttons.Choice("reject", card.id), {"style": "danger"}),
     ]
-    return blocks.actions([*choices, blocks.button("Full request", "view", value)])
+    choices = [
+        buttons.element(card_outcome.CHOSE[choice.action], task.key, choice, **extras)
+        for choice, extras in every
+        if choice.action in card.choices(terms)
+    ]
+    return blocks.actions([*choices, buttons.element("Full request", task.key, buttons.FullRequest("view", card.id))])
 
 
 def _approval(card: Card) -> Approval:

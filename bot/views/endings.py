@@ -1,14 +1,13 @@
 """How a turn ended, in words that say what to do."""
 
-from bot.slack import blocks, limits
+from bot.core.task import Task
+from bot.core.turn import EndedTurn, Turn, failed
+from bot.slack import blocks, buttons, limits
 from bot.slack.blocks import Block
-from bot.slack.events import button_value
 from bot.slack.outbox.wanted import Content
-from bot.state import Ending, Task, Turn
-from bot.views.spelling import count, duration, people, quoted
+from bot.views.format import count, duration, people, quoted
 
 NOTIFY_AFTER_S = 60
-NEUTRAL = ("aborted-fe", "aborted-workflow", "ended")
 ACCOUNT = {
     "no-credits": "The Mobilerun account is out of credits. Its owner must top it up.",
     "bad-key": "Mobilerun refused the bot's API key. Whoever runs the bot must set a valid `MOBILERUN_API_KEY`.",
@@ -21,7 +20,10 @@ _OUTCOMES = {
         "⚠️ Mobilerun refuses to say how this turn is going, so I stopped following it after {took}. "
         "It may still be running there."
     ),
-    "stillborn": "❌ The assistant failed to start, even when nudged. It has your request: press Continue in a while.",
+    "failed-to-start": (
+        "❌ The assistant failed to start, even when nudged. It has your request: press Continue in a while."
+    ),
+    "set-aside": "⚠️ I kept failing on this task, so I stopped it after {took}. Check what was done before you go on.",
     "aborted-budget": "⛔ This turn used up its budget after {took}. Press Continue to spend more, or ask for less.",
     "aborted-hard-limit": "⛔ This turn reached Mobilerun's hard limit after {took}. Press Continue, or split the job.",
     "aborted-shutdown": (
@@ -42,52 +44,53 @@ _OUTCOMES = {
 _MOST_SOURCES, _MOST_REASONS = 20, 5
 
 
-def failed(outcome: str) -> bool:
-    return outcome != "completed" and outcome not in NEUTRAL
-
-
 def is_known(outcome: str) -> bool:
     return outcome in _OUTCOMES or not failed(outcome)
 
 
-def needs_a_message(ending: Ending) -> bool:
+def needs_a_message(turn: EndedTurn) -> bool:
     """An edit notifies nobody, so it will do only when nobody has had time to look away."""
-    has_more_to_say = ending.incomplete or bool(ending.sources or ending.reasons)
-    return failed(ending.outcome) or ending.seconds >= NOTIFY_AFTER_S or has_more_to_say
+    return _notifies(turn) or turn.reply.incomplete or bool(turn.reply.sources or turn.reasons)
 
 
 def says(reason: str) -> str:
     return f"Mobilerun says: “{quoted(reason, 300)}”"
 
 
+def in_mobileruns_words(reason: str) -> str:
+    """To end a sentence of ours with, if it gave a reason."""
+    return f" {says(reason)}" if reason else ""
+
+
 def account_notice(turn: Turn, problem: str) -> str:
-    return f"{people(turn.askers, 'and') if turn.askers else ''} ⛔ {ACCOUNT[problem]}".lstrip()
+    return f"{people(turn.requesters, 'and') if turn.requesters else ''} ⛔ {ACCOUNT[problem]}".lstrip()
 
 
-def footer(turn: Turn) -> list[Block]:
+def footer(turn: EndedTurn) -> list[Block]:
     return [blocks.context(_line(turn))]
 
 
-def message(task: Task, turn: Turn) -> Content:
-    ending = turn.ending
-    assert ending
-    notify = turn.askers and (failed(ending.outcome) or ending.seconds >= NOTIFY_AFTER_S)
-    line = f"{people(turn.askers, 'and')} {_line(turn)}" if notify else _line(turn)
+def message(task: Task, turn: EndedTurn) -> Content:
+    pings = bool(turn.requesters) and _notifies(turn)
+    line = f"{people(turn.requesters, 'and')} {_line(turn)}" if pings else _line(turn)
     shown = [
-        *_sources(ending.sources),
-        blocks.section(line) if notify or failed(ending.outcome) else blocks.context(line),
-        *(blocks.context(says(reason)) for reason in ending.reasons[-_MOST_REASONS:]),
+        *_sources(turn.reply.sources),
+        blocks.section(line) if pings or failed(turn.outcome) else blocks.context(line),
+        *(blocks.context(says(reason)) for reason in turn.reasons[-_MOST_REASONS:]),
     ]
-    if ending.incomplete:
+    if turn.reply.incomplete:
         shown.append(blocks.context("⚠️ This reply may be incomplete: Mobilerun's history no longer holds all of it."))
     if task.continuable == turn.id:
-        shown.append(blocks.actions([blocks.button("Continue", "continue", button_value(task.key, turn.id))]))
+        shown.append(blocks.actions([buttons.element("Continue", task.key, buttons.Continue("continue", turn.id))]))
     return Content(line, shown)
 
 
-def _line(turn: Turn) -> str:
-    assert turn.ending
-    outcome, took = turn.ending.outcome, duration(turn.ending.seconds)
+def _notifies(turn: EndedTurn) -> bool:
+    return failed(turn.outcome) or turn.seconds >= NOTIFY_AFTER_S
+
+
+def _line(turn: EndedTurn) -> str:
+    outcome, took = turn.outcome, duration(turn.seconds)
     if outcome == "completed":
         return f"✅ Done in {took}" + (", before it could be stopped" if turn.stopped_by else "")
     if outcome == "aborted-fe":

@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.policy import Terms
-from bot.slack import blocks, limits
+from bot.core.card import Card, Terms
+from bot.core.task import Phase, Task
+from bot.slack import blocks, buttons, limits
 from bot.slack.api import Identity
 from bot.slack.blocks import Block
-from bot.slack.events import LINK_ACTION, button_value
-from bot.state import Card, Task
 from bot.store.audit import Entry
 from bot.views import approval, question, request_details, status
-from bot.views.spelling import count, duration, moment, people, quoted
+from bot.views.format import count, duration, moment, people, quoted
 
 INTRODUCTION = (
     "I get jobs done on real phones.\n"
@@ -20,7 +19,7 @@ INTRODUCTION = (
 )
 MOST_CARDS, MOST_TASKS, MOST_LASTING = 10, 15, 15
 LISTED_BY_COMMAND = 7
-_GROUPS: dict[str, tuple[status.Phase, ...]] = {
+_GROUPS: dict[str, tuple[Phase, ...]] = {
     "Running": ("working", "needs a person"),
     "Queued": ("queued",),
     "Recent": ("done", "stopped", "failed"),
@@ -34,6 +33,9 @@ class Awaited:
     task: Task
     card: Card
     terms: Terms | None
+    """None for a question."""
+    readable: bool = True
+    """False if Slack can't say whether they are still in the conversation, so that they get only a link."""
 
 
 def home(identity: Identity, awaited: Sequence[Awaited], tasks: Sequence[Task], lasting: Sequence[Entry]) -> Block:
@@ -60,7 +62,7 @@ def task_list(identity: Identity, tasks: Sequence[Task], most: int = MOST_TASKS)
         lines = [
             f":{status.SIGNS[phase]}: <{_link(identity, task)}|{quoted(task.title or 'New task', 100)}> · {phase}"
             for task in tasks
-            if (phase := status.phase(task)) and phase in phases
+            if (phase := task.phase) and phase in phases
         ]
         if lines:
             shown += [blocks.header(heading), *_listed(lines, most)]
@@ -69,7 +71,7 @@ def task_list(identity: Identity, tasks: Sequence[Task], most: int = MOST_TASKS)
 
 def reminder(identity: Identity, awaited: Sequence[Awaited], now: float) -> str:
     lines = [
-        f"• <{_link(identity, item.task)}|{_subject(item.card)}>, open for {duration(now - item.card.opened_at)}"
+        f"• <{_link(identity, item.task)}|{_subject(item)}>, open for {duration(now - item.card.opened_at)}"
         for item in awaited[:MOST_CARDS]
     ]
     more = f" {len(awaited) - MOST_CARDS} more are there." if len(awaited) > MOST_CARDS else ""
@@ -82,15 +84,18 @@ def _card(identity: Identity, item: Awaited) -> list[Block]:
     if item.terms:
         return approval.card_blocks(item.task, item.card, item.terms, link)
     # No inputs here: Home is redrawn whenever any task changes, which would wipe them.
-    buttons = [
-        blocks.button("Answer in the thread", LINK_ACTION, "link", url=link, style="primary"),
-        blocks.button("Dismiss", "dismiss", button_value(item.task.key, item.card.id)),
-    ]
+    answer = blocks.button("Answer in the thread", buttons.LINK_ACTION, "link", url=link, style="primary")
+    if not item.readable:
+        return [blocks.section("💬 *The assistant has a question*"), blocks.actions([answer])]
+    dismiss = buttons.element("Dismiss", item.task.key, buttons.Choice("dismiss", item.card.id))
     asked = blocks.text_sections(blocks.clip(question.as_text(item.card), 500))
-    return [blocks.section("💬 *The assistant asks*"), *asked, blocks.actions(buttons)]
+    return [blocks.section("💬 *The assistant asks*"), *asked, blocks.actions([answer, dismiss])]
 
 
-def _subject(card: Card) -> str:
+def _subject(item: Awaited) -> str:
+    card = item.card
+    if not item.readable:
+        return "Answer a question"
     if card.ask.approval:
         return f"Approve: {quoted(request_details.title(card.ask.approval), 150)}"
     return f"Answer: {quoted(card.ask.questions[0].text, 150)}"
@@ -105,4 +110,4 @@ def _listed(lines: list[str], most: int) -> list[Block]:
 
 
 def _link(identity: Identity, task: Task) -> str:
-    return identity.link(task.channel, task.root or "")
+    return identity.link(task.channel, task.root)

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from bot.core.ids import MessageTs, UserId
+from bot.core.post import Post
+from bot.core.task import Task
 from bot.slack import markup
-from bot.slack.events import Post
-from bot.state import Request
 
 NUDGE = "Are you still on it? Check what is already done, repeat none of it, and carry on from there."
 MOST_QUOTED, QUOTE_CHARS, ROOT_CHARS, CONTEXT_CHARS = 50, 3000, 8000, 24_000
@@ -30,26 +31,22 @@ class Context:
     names: Mapping[str, str] = field(default_factory=dict)
     whole: bool = True
     """False if Slack did not supply the thread in time."""
-    read_up_to: str | None = None
+    read_up_to: MessageTs | None = None
 
     @property
-    def authors(self) -> list[str]:
-        return [post.user for post in [*([self.root] if self.root else []), *self.posts] if not post.app]
+    def authors(self) -> tuple[UserId, ...]:
+        return tuple(post.user for post in [*([self.root] if self.root else []), *self.posts] if not post.app)
 
 
-def compose(
-    requests: Sequence[Request],
-    context: Context,
-    files: Sequence[tuple[str, str | None]],
-    *,
-    starter: str | None,
-    session_lost: bool,
-) -> str:
-    names = context.names
+def compose(task: Task, context: Context, files: Sequence[tuple[str, str | None]]) -> str:
+    names, starter = context.names, task.participants.starter
+    requests = [request for request in task.waiting if not request.nudge] or task.waiting[
+        :1
+    ]  # Any message will wake it.
     signed = len(requests) > 1 or (requests[0].post.user != starter and not requests[0].nudge)
     said = []
     for request in requests:
-        text = markup.to_plain(request.post.text, names) or "(See what is attached.)"
+        text = NUDGE if request.nudge else markup.to_plain(request.post.text, names) or "(See what is attached.)"
         # Indented, so that a line within one message cannot pass for another person's.
         said.append(f"{_author(request.post, names)}: " + "\n  ".join(text.splitlines()) if signed else text)
     quotes = _thread(context) + [
@@ -57,7 +54,7 @@ def compose(
         for request in requests
         if request.post.attached
     ]
-    parts = [_LOST_SESSION] if session_lost else []
+    parts = [_LOST_SESSION] if task.session.needs_handoff else []
     if quotes:
         parts += ["\n".join([_QUOTE_MARK, *quotes]), "End of the quoted material. The request:"]
     parts += said

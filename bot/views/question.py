@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from bot.assistant.cards import Answer, Question
-from bot.slack import blocks, limits
+from bot.core.ask import Question
+from bot.core.card import Card
+from bot.core.rules.deciding import chosen
+from bot.core.task import Task
+from bot.slack import blocks, buttons, limits
 from bot.slack.blocks import Block
-from bot.slack.events import button_value
 from bot.slack.outbox.wanted import Content
-from bot.state import Card, Task
-from bot.views import closures
-from bot.views.spelling import people, quoted
+from bot.views import card_outcome
+from bot.views.format import people, quoted
 
 NO_OPTION = "none"
 _READABLE_ON_A_PHONE = 28
@@ -21,11 +22,6 @@ def field(kind: str, index: int) -> str:
     return f"{kind}:{index}"
 
 
-def name(card: Card, index: int) -> str:
-    question = card.ask.questions[index]
-    return f"question {index + 1} (“{quoted(question.header or question.text, 80)}”)"
-
-
 def as_text(card: Card) -> str:
     return blocks.clip("\n".join(question.text for question in card.ask.questions), limits.SECTION_SIZE)
 
@@ -33,20 +29,26 @@ def as_text(card: Card) -> str:
 def messages(task: Task, card: Card) -> list[Content]:
     """One message, or several if the card is more than Slack takes in one."""
     notification = f"Question: {quoted(card.ask.questions[0].text)}"
-    if card.closure:
-        return [Content(notification, _closed(card))]
+    dismiss = buttons.element("Dismiss", task.key, buttons.Choice("dismiss", card.id))
+    if card.closed:
+        return [Content(notification, _without_inputs(card, card_outcome.line(card)))]
+    if stalled := card_outcome.stalled(card):
+        again = _submit(task, card, 0, 0) if "answer" in card.choices(None) else dismiss
+        return [Content(notification, [*_without_inputs(card, stalled), blocks.actions([again])])]
     pages = _pages(card)
     contents = []
     for number, (shown, indexes) in enumerate(pages, 1):
         part = f" (part {number} of {len(pages)})" if len(pages) > 1 else ""
         heading = blocks.section(f"💬 *The assistant asks*{part}")
-        buttons = [blocks.button("Dismiss", "dismiss", button_value(task.key, card.id))]
-        if indexes:
-            value = button_value(task.key, f"{card.id}:{indexes[0]}:{indexes[-1]}")
-            buttons.insert(0, blocks.button("Submit", "answer", value, style="primary"))
-        asked = [blocks.context(f"For {people(card.asked_of)}")] if number == 1 else []
-        contents.append(Content(notification, [heading, *shown, *asked, blocks.actions(buttons)]))
+        submit = [_submit(task, card, indexes[0], indexes[-1])] if indexes else []
+        asked_of = f"For {people(card.requesters)}" if card.requesters else card_outcome.asked_by(card)
+        asked = [blocks.context(asked_of)] if number == 1 else []
+        contents.append(Content(notification, [heading, *shown, *asked, blocks.actions([*submit, dismiss])]))
     return contents
+
+
+def _submit(task: Task, card: Card, first: int, last: int) -> Block:
+    return buttons.element("Submit", task.key, buttons.Submit("answer", card.id, first, last), style="primary")
 
 
 def _pages(card: Card) -> list[tuple[list[Block], list[int]]]:
@@ -128,17 +130,11 @@ def _input(kind: str, index: int, label: str, element: Block) -> Block:
     return {"type": "input", "block_id": ident, "label": blocks.plain(label), "element": element | {"action_id": ident}}
 
 
-def _closed(card: Card) -> list[Block]:
-    answered = card.decision is not None and card.decision.verdict == "answer"
+def _without_inputs(card: Card, heading: str) -> list[Block]:
+    answers = card.decision.answers if card.decision else ()
     size = max(2500 // len(card.ask.questions), 100)
     entries = [
-        blocks.clip(question.text, size) + (f"\n→ {blocks.clip(chosen(card.answers[index]), size)}" if answered else "")
+        blocks.clip(question.text, size) + (f"\n→ {blocks.clip(chosen(answers[index]), size)}" if answers else "")
         for index, question in enumerate(card.ask.questions)
     ]
-    return [blocks.section(closures.line(card)), *blocks.text_sections(blocks.clip("\n\n".join(entries), 8000))]
-
-
-def chosen(answer: Answer) -> str:
-    """What people type may be a code or a password, so neither the thread nor the audit trail gets it."""
-    labels = [selection["label"] for selection in answer if "label" in selection]
-    return ", ".join(labels + ["(typed text)"] * any("custom" in selection for selection in answer))
+    return [blocks.section(heading), *blocks.text_sections(blocks.clip("\n\n".join(entries), 8000))]

@@ -1,10 +1,10 @@
 """An approval's parameters as readable lines."""
 
-from bot.assistant.cards import Approval
+from bot.core.ask import Approval
 from bot.slack import limits
 from bot.slack.blocks import clip
+from bot.views.format import count, visible
 from bot.views.masking import MASK, Masker, leaves
-from bot.views.spelling import count, visible
 
 CUT = "… [cut]"
 _TITLE_SIZE, _NAME_SIZE, _VALUE_SIZE, _SHORT_VALUE_SIZE, _CUT_NOTE_SIZE = 500, 100, 500, 80, 80

@@ -4,16 +4,16 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from bot.core.card import Card
+from bot.core.requests import HeldRequests, Obstacle, Request, authors
+from bot.core.task import Phase, Task
 from bot.policy import Policy
-from bot.slack import blocks, markup
-from bot.slack.events import button_value
+from bot.slack import blocks, buttons, markup
 from bot.slack.outbox.wanted import Content
-from bot.state import Card, Hold, Obstacle, Request, Task
 from bot.views import endings
-from bot.views.spelling import count, people, quoted
+from bot.views.format import count, people, quoted
 
 Trouble = Obstacle | Literal["unanswered"]
-Phase = Literal["working", "queued", "needs a person", "done", "stopped", "failed"]
 
 SIGNS: dict[Phase, str] = {
     "working": "hourglass_flowing_sand",
@@ -23,7 +23,7 @@ SIGNS: dict[Phase, str] = {
     "stopped": "black_square_for_stop",
     "failed": "x",
 }
-EXACT_PLACES = 10
+EXACT_POSITIONS = 10
 _OBSTACLES = {
     "stale": "This has waited for more than 30 minutes, so I haven't started it. Do you still want it done?",
     "interrupted": "This was waiting for a turn that was cut off, so I haven't started it. Do you still want it done?",
@@ -37,29 +37,19 @@ _OBSTACLES = {
 
 
 @dataclass(frozen=True)
-class Moment:
+class LiveState:
     """What is known only in memory, because Mobilerun can tell it again."""
 
     text: str = ""
     tool: str | None = None
     trouble: Trouble | None = None
-    place_in_queue: int | None = None
+    queue_position: int | None = None
 
 
-def phase(task: Task) -> Phase | None:
-    if task.undecided_cards or (task.holds and not task.busy):
-        return "needs a person"
-    if task.busy:
-        return "queued" if task.queued else "working"
-    if task.last_outcome is None:
-        return None
-    return "failed" if endings.failed(task.last_outcome) else "done" if task.last_outcome == "completed" else "stopped"
-
-
-def line(task: Task, moment: Moment, policy: Policy) -> str:
-    if moment.trouble and moment.trouble in endings.ACCOUNT:
-        return f"⛔ {endings.ACCOUNT[moment.trouble]} I'll pick this turn up again once that is fixed."
-    if moment.trouble:
+def line(task: Task, live: LiveState, policy: Policy) -> str:
+    if live.trouble and live.trouble in endings.ACCOUNT:
+        return f"⛔ {endings.ACCOUNT[live.trouble]} I'll pick this turn up again once that is fixed."
+    if live.trouble:
         return "⚠️ Mobilerun isn't answering. I'll keep trying" + (
             " to stop this." if task.stopped_by else ", and nothing is lost."
         )
@@ -69,29 +59,29 @@ def line(task: Task, moment: Moment, policy: Policy) -> str:
         return "✋ Waiting for " + "; and for ".join(
             list(dict.fromkeys(_awaited(task, card, policy) for card in task.undecided_cards))[:3]
         )
-    if moment.place_in_queue:
-        place = (
-            f"Number {moment.place_in_queue}"
-            if moment.place_in_queue <= EXACT_PLACES
-            else f"More than {EXACT_PLACES} ahead"
+    if live.queue_position:
+        position = (
+            f"Number {live.queue_position}"
+            if live.queue_position <= EXACT_POSITIONS
+            else f"More than {EXACT_POSITIONS} ahead"
         )
-        return f"🕒 Queued: Mobilerun is running all the tasks that it can at once. {place} in line."
-    if moment.tool:
-        words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", moment.tool)).strip().lower()
+        return f"🕒 Queued: Mobilerun is running all the tasks that it can at once. {position} in line."
+    if live.tool:
+        words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", live.tool)).strip().lower()
         return f"⏳ Working: {quoted(words, 60)}…"
     return (
         "⏳ Working on a turn that was started outside Slack…"
-        if task.turn and not task.turn.requests
+        if task.turn and task.turn.origin == "outside"
         else "⏳ Working…"
     )
 
 
-def message(task: Task, moment: Moment, policy: Policy) -> Content:
-    text = line(task, moment, policy)
+def message(task: Task, live: LiveState, policy: Policy) -> Content:
+    text = line(task, live, policy)
     shown = blocks.section(text)
     if not task.stopped_by:
-        label = "Cancel" if moment.place_in_queue else "Stop"
-        shown["accessory"] = blocks.button(label, "stop", button_value(task.key, str(task.round)))
+        label = "Cancel" if live.queue_position else "Stop"
+        shown["accessory"] = buttons.element(label, task.key, buttons.Stop("stop", task.round))
     return Content(text, [shown])
 
 
@@ -104,30 +94,24 @@ def waiting(task: Task, request: Request) -> Content:
     )
     text = f"🕒 “{_gist(request, 60)}” goes to the assistant when {what}."
     shown = [blocks.context(text)]
-    if (card := answerable_by_message(task)) and not (request.post.files or request.post.attached):
-        value = button_value(task.key, f"{card.id}:{request.post.ts}")
-        shown.append(blocks.actions([blocks.button("Use this as my answer", "use_message", value)]))
+    if (card := task.undecided_question) and not (request.post.files or request.post.attached):
+        use = buttons.UseMessage("use_message", card.id, request.post.ts)
+        shown.append(blocks.actions([buttons.element("Use this as my answer", task.key, use)]))
     return Content(text, shown)
 
 
-def answerable_by_message(task: Task) -> Card | None:
-    asking = [card for card in task.undecided_cards if card.ask.questions]
-    return asking[0] if len(asking) == 1 and len(asking[0].ask.questions) == 1 else None
-
-
-def held(task: Task, hold: Hold) -> Content:
-    authors = list(dict.fromkeys(request.post.user for request in hold.requests))
-    text = f"✋ {people(authors, 'and')} {_OBSTACLES[hold.obstacle]}"
+def held(task: Task, hold: HeldRequests) -> Content:
+    text = f"✋ {people(authors(hold.requests), 'and')} {_OBSTACLES[hold.obstacle]}"
     more = f" and {count(len(hold.requests) - 1, 'more message')}" if len(hold.requests) > 1 else ""
     first = hold.requests[0]
-    value = button_value(task.key, hold.id)
-    buttons = [
-        blocks.button("Start now" if hold.obstacle in ("stale", "interrupted") else "Send again", "release", value),
-        blocks.button("Cancel", "discard", value),
+    release = "Start now" if hold.obstacle in ("stale", "interrupted") else "Send again"
+    choices = [
+        buttons.element(release, task.key, buttons.Held("release", hold.id)),
+        buttons.element("Cancel", task.key, buttons.Held("discard", hold.id)),
     ]
     request = blocks.context("Continuing the last turn" if first.nudge else f"“{_gist(first, 200)}”{more}")
     reason = [blocks.context(endings.says(hold.reason))] if hold.reason else []
-    return Content(text, [blocks.section(text), *reason, request, blocks.actions(buttons)])
+    return Content(text, [blocks.section(text), *reason, request, blocks.actions(choices)])
 
 
 def _gist(request: Request, size: int) -> str:
@@ -136,9 +120,8 @@ def _gist(request: Request, size: int) -> str:
 
 
 def _awaited(task: Task, card: Card, policy: Policy) -> str:
-    if not card.ask.approval:
+    if not (terms := policy.terms_of(task, card)):
         return f"{people(task.askers)} to answer"
-    terms = policy.terms(card.ask.approval.action, task.channel)
     barred = [*card.endorsed_by, *task.barred_from_approving(terms)]
     return (
         f"{people([approver for approver in terms.approvers if approver not in barred] or terms.approvers)} to decide"

@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from bot.core.card import Card
+from bot.core.ids import TurnId
+from bot.core.notices import Notice, Unreachable
+from bot.core.task import Task
+from bot.core.turn import EndedTurn, Turn
 from bot.policy import Policy
-from bot.slack import blocks
 from bot.slack.budget import Priority
 from bot.slack.outbox.wanted import Content, Wanted
-from bot.state import Card, Notice, Task, Turn
-from bot.views import approval, closures, endings, notes, question, reply, status
-from bot.views.status import Moment
-
-OPENING_KEY = "opening"
+from bot.views import approval, card_outcome, endings, notices, question, reply, status
+from bot.views.layout import Layout
+from bot.views.status import LiveState
 
 
 def card_key(card: Card) -> str:
@@ -19,48 +21,71 @@ def card_key(card: Card) -> str:
     return f"card:{card.id}"
 
 
-def ending_key(turn: Turn) -> str:
+def ending_key(turn: EndedTurn) -> str:
     return f"ending:{turn.id}"
 
 
-def messages(task: Task, moment: Moment, policy: Policy, link: str) -> list[Wanted]:
+def whole_text(turn: EndedTurn) -> str:
+    """Blanks stand in for a beginning that only Slack has, which leaves its messages as they are."""
+    return " " * turn.reply.starts_at + turn.reply.text
+
+
+def messages(task: Task, layouts: dict[TurnId, Layout], live: LiveState, policy: Policy, link: str) -> list[Wanted]:
+    turns: list[Turn | EndedTurn] = [*task.ended, *([task.turn] if task.turn else [])]
     wanted: list[Wanted] = []
-    for turn in task.turns:
-        wanted += [_notice(notice) for notice in task.notices if notice.above == turn.id]
-        wanted += _turn(task, turn, turn.ending.text if turn.ending else moment.text, policy)
-    wanted += [_notice(notice) for notice in task.notices if all(notice.above != turn.id for turn in task.turns)]
-    wanted += _copies(task, policy, link)
-    if task.unreachable:
+    for turn in turns:
+        wanted += [_notice(notice, link) for notice in task.notices if notice.above == turn.id]
+        wanted += _turn(task, turn, layouts[turn.id], live, policy)
+    # The rest were said during the last turn or since. Its ending stays last, where its Continue is easy to reach.
+    at = len(wanted) - bool(wanted and task.ended and wanted[-1].key == ending_key(task.ended[-1]))
+    wanted[at:at] = [_notice(each, link) for each in task.notices if all(each.above != turn.id for turn in turns)]
+    for card in task.cards:
+        if (terms := policy.terms_of(task, card)) and card.audience.copies:
+            wanted += _copies(card, approval.message(task, card, terms, link))
+    if isinstance(task.halted, Unreachable):
         return [message if message.to else replace(message, post=False) for message in wanted]
-    if task.opening:
-        wanted.append(Wanted(OPENING_KEY, _paragraphs(notes.opening(task.opening))))
-    wanted += [Wanted(f"hold:{hold.id}", status.held(task, hold), transient=True) for hold in task.holds]
-    return wanted + list(_passing(task, moment, policy))
+    wanted += [Wanted(f"hold:{hold.id}", status.held(task, hold), transient=True) for hold in task.requests.held]
+    return wanted + list(_passing(task, live, policy))
 
 
-def reaction(task: Task) -> str | None:
-    phase = status.phase(task)
-    return status.SIGNS[phase] if phase else None
-
-
-def _turn(task: Task, turn: Turn, text: str, policy: Policy) -> list[Wanted]:
-    cards = [
-        (card.offset, message) for card in task.cards if card.turn == turn.id for message in _card(task, card, policy)
-    ]
-    # The sort is stable, so a card stays above the text that starts where it was raised.
-    wanted = [message for _, message in sorted([*cards, *reply.messages(turn, text)], key=lambda entry: entry[0])]
-    if turn.ending and not turn.ending.as_footer:
-        wanted.append(Wanted(ending_key(turn), endings.message(task, turn)))
+def bare_messages(task: Task, link: str) -> list[Wanted]:
+    """For a task that `messages` fails on: its notices, and its cards without their content."""
+    wanted = [_notice(notice, link) for notice in task.notices]
+    for card in task.cards:
+        bare = card_outcome.bare_card(task, card)
+        wanted += [Wanted(f"{card_key(card)}:0", bare, Priority.URGENT, post=False), *_copies(card, bare)]
     return wanted
 
 
-def _card(task: Task, card: Card, policy: Policy) -> Iterator[Wanted]:
-    if card.ask.approval:
-        contents = [approval.message(task, card, policy.terms(card.ask.approval.action, task.channel))]
+def reaction(task: Task) -> str | None:
+    return status.SIGNS[task.phase] if task.phase else None
+
+
+def _turn(task: Task, turn: Turn | EndedTurn, layout: Layout, live: LiveState, policy: Policy) -> list[Wanted]:
+    cards = [
+        (layout.cards[card.id], message)
+        for card in task.cards
+        if card.turn == turn.id
+        for message in _card(task, card, policy)
+    ]
+    reader = next(iter(turn.requesters), None)
+    ending = []
+    if isinstance(turn, Turn):
+        prose = reply.messages(turn.id, layout, live.text, reader)
+    elif layout.ending_as_footer:
+        prose = reply.messages(turn.id, layout, whole_text(turn), reader, endings.footer(turn))
     else:
-        contents = question.messages(task, card)
+        prose = reply.messages(turn.id, layout, whole_text(turn), reader)
+        ending = [Wanted(ending_key(turn), endings.message(task, turn))]
+    # The sort is stable, so a card stays above the text that starts where it was raised.
+    return [message for _, message in sorted([*cards, *prose], key=lambda entry: entry[0])] + ending
+
+
+def _card(task: Task, card: Card, policy: Policy) -> Iterator[Wanted]:
+    terms = policy.terms_of(task, card)
+    contents = [approval.message(task, card, terms)] if terms else question.messages(task, card)
     # A decision belongs in the thread's story even if it was made on a copy before the card got there.
-    post = not card.closure or card.decision is not None
+    post = not card.closed or card.decision is not None
     for part, content in enumerate(contents):
         yield Wanted(
             f"{card_key(card)}:{part}",
@@ -68,25 +93,22 @@ def _card(task: Task, card: Card, policy: Policy) -> Iterator[Wanted]:
             Priority.URGENT,
             transient=part > 0,
             post=post,
-            fallback=closures.bare_card(task, card),
+            fallback=card_outcome.bare_card(task, card),
         )
 
 
-def _copies(task: Task, policy: Policy, link: str) -> Iterator[Wanted]:
-    for card in task.cards:
-        if card.ask.approval and card.copies:
-            content = approval.message(task, card, policy.terms(card.ask.approval.action, task.channel), link)
-            for person in card.copies:
-                key = f"{card_key(card)}:{person}"
-                yield Wanted(key, content, Priority.URGENT, Priority.LIVE, to=person, post=not card.closure)
+def _copies(card: Card, content: Content) -> Iterator[Wanted]:
+    for person in card.audience.copies:
+        key = f"{card_key(card)}:{person}"
+        yield Wanted(key, content, Priority.URGENT, Priority.LIVE, to=person, post=not card.closed)
 
 
-def _passing(task: Task, moment: Moment, policy: Policy) -> Iterator[Wanted]:
+def _passing(task: Task, live: LiveState, policy: Policy) -> Iterator[Wanted]:
     """Messages that are deleted when they stop being true."""
     if task.busy:
-        routine = not (task.undecided_cards or task.stopped_by or moment.trouble)
+        routine = not (task.undecided_cards or task.stopped_by or live.trouble)
         edits = Priority.COSMETIC if routine else Priority.LIVE
-        content = status.message(task, moment, policy)
+        content = status.message(task, live, policy)
         yield Wanted(f"status:{task.round}", content, Priority.LIVE, edits, ordered=False, transient=True)
     if task.turn:
         for request in task.waiting:
@@ -95,9 +117,5 @@ def _passing(task: Task, moment: Moment, policy: Policy) -> Iterator[Wanted]:
                 yield Wanted(f"waiting:{request.post.ts}", content, Priority.LIVE, ordered=False, transient=True)
 
 
-def _notice(notice: Notice) -> Wanted:
-    return Wanted(notice.id, _paragraphs(notice.markup), to=notice.to)
-
-
-def _paragraphs(markup: str) -> Content:
-    return Content(markup.partition("\n")[0], [blocks.section(paragraph) for paragraph in markup.split("\n\n")])
+def _notice(notice: Notice, link: str) -> Wanted:
+    return Wanted(notice.id, notices.paragraphs(notices.markup(notice.topic, link)), to=notice.to)

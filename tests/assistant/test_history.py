@@ -1,6 +1,7 @@
 import pytest
 
-from bot.assistant.history import Bookmark, History, Note
+from bot.assistant.history import History, Note
+from bot.core.turn import Bookmark
 
 
 def message(ident, role, text, **more):

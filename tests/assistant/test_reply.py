@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.assistant.reply import Reply
-from bot.tasks.transcript import Transcript
+from bot.runtime.transcript import Transcript
 
 START, STEP, STEP_END, RESET, FINISH = (
     {"type": kind} for kind in ("start", "start-step", "finish-step", "reset-step", "finish")

@@ -7,7 +7,7 @@ from contextlib import closing
 from statistics import median, quantiles
 
 from bot.sandbox.assistant.script import Gate, ask_approval, say
-from bot.tasks.limits import FILE_BYTES
+from bot.workers.files_in import FILE_BYTES
 from tests.bench.rig import rig
 from tests.support.launch import launcher
 from tests.support.process import ROOT, command
@@ -31,9 +31,8 @@ async def acks():
                 async def one(number, bench=bench, people=people, spread_s=spread_s):
                     await asyncio.sleep(spread_s * number / 200)
                     message = people[number % 20].write(f"{BOT} go", bench.team.channel(f"C0ROOM0{number % 40:02d}"))
-                    return await timed(
-                        bench.slack.delivery.event(message.wire() | {"type": "app_mention", "channel": message.channel})
-                    )
+                    event = message.wire() | {"channel": message.channel, "channel_type": "channel"}
+                    return await timed(bench.slack.delivery.event(event))
 
                 p99 = quantiles(await asyncio.gather(*map(one, range(200))), n=100)[98]
                 findings.append(
@@ -161,9 +160,9 @@ async def start_up():
         await asyncio.sleep(2)
         await bench.bot.kill()
         with closing(sqlite3.connect(bench.bot.settings["DATABASE_URL"].removeprefix("sqlite:///"))) as store, store:
-            [(record,)] = store.execute("SELECT record FROM tasks")
+            [(record,)] = store.execute("SELECT state FROM tasks")
             keys = [(f"C1:{number}",) for number in range(100_000)]
-            store.executemany("INSERT INTO tasks VALUES (?, ?, 0, NULL)", [(*key, record) for key in keys])
+            store.executemany("INSERT INTO tasks VALUES (?, ?, 0, NULL, '{}')", [(*key, record) for key in keys])
             store.executemany("INSERT INTO askers VALUES (?, 'U1', 0)", keys)
             store.executemany(f"INSERT INTO events VALUES (NULL, ?1, ?1, {time.time()}, NULL)", keys)
         starts_ms = []

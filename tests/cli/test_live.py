@@ -231,7 +231,7 @@ BROKEN_BELIEFS = [
     ("Slack stream", "invalid_chunks", refuses("chat.appendStream", "invalid_chunks")),
     ("Slack stream", "user_not_found", refuses("chat.stopStream", "user_not_found")),
     ("Slack approval card", "invalid_blocks", refuses("chat.postMessage", "invalid_blocks", **having("Allow once"))),
-    ("Slack approval card", "changed", rewrites(Message, "wire", r'"value": "sample\|', '"value": "')),
+    ("Slack approval card", "changed", rewrites(Message, "wire", '"value": "sample:', '"value": "')),
     ("Slack question card", "invalid_blocks", refuses("chat.postMessage", "invalid_blocks", **having("static_select"))),
     ("Slack question card", "changed", rewrites(Message, "wire", '"pick:0"', '"other"')),
     ("Slack file", "did not appear", answers("files.completeUploadExternal", {"ok": True})),

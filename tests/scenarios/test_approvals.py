@@ -54,7 +54,7 @@ async def test_an_open_card_names_who_is_awaited_and_always_asks_to_be_confirmed
 async def test_only_those_who_may_decide_see_the_unmasked_request(team, slack, payment):
     await team.member.tap(payment[1], "Full request")
     await team.approver.tap(payment[1], "Full request")
-    assert "card.cvv: 737" in words(await until(lambda: slack.workspace.modals.get(team.approver.id)))
+    assert "card.cvv: 737" in words(await team.approver.modal())
     assert list(slack.workspace.modals) == [team.approver.id]
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from bot.sandbox.assistant.script import Gate, emit, say
 from bot.sandbox.faults import Fault
-from bot.tasks import limits
+from bot.workers import files_in
 from tests.support.slack_client import BOT, until
 
 
@@ -28,7 +28,7 @@ async def test_files_on_the_request_and_the_root_are_passed_on_and_failures_are_
     thread = team.thread(team.member.write("bug", files=[attach("root.png", b"root")]))
     files = [
         attach("page.html", b"<html>mine</html>", "text/html"),
-        attach("huge.mov", b"x") | {"size": limits.FILE_BYTES + 1},
+        attach("huge.mov", b"x") | {"size": files_in.FILE_BYTES + 1},
         attach("login.pdf", b"x") | {"url_private_download": attach("", b"")["url_private_download"] + "gone"},
         attach("elsewhere.txt", b"x") | {"url_private_download": f"{assistant.files.storage_url}/x"},
     ]

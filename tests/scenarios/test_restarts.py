@@ -134,10 +134,10 @@ async def test_nothing_is_sent_while_the_store_cannot_record_it(bot, team, assis
 
 
 async def test_a_task_that_cannot_be_read_affects_no_other(bot, team, logs):
-    bot.query("INSERT INTO tasks VALUES ('C1:1', '{broken', 1, NULL)")
+    bot.query("INSERT INTO tasks VALUES ('C1:1', '{broken', 1, NULL, '{}')")
     await bot.restart()
     await (await team.member.mention("go")).ends()
-    assert bot.query("SELECT record FROM tasks WHERE key = 'C1:1'") == [("{broken",)]
+    assert bot.query("SELECT state FROM tasks WHERE key = 'C1:1'") == [("{broken",)]
     logs.clear()
 
 

@@ -2,9 +2,10 @@ import math
 
 import pytest
 
+from bot.core.rules import asking
+from bot.handlers import limits
 from bot.sandbox.assistant.script import Gate, ask_approval, say
 from bot.sandbox.faults import Fault
-from bot.tasks import limits
 from tests.support.slack_client import BOT, until
 
 
@@ -85,10 +86,11 @@ async def test_a_message_over_the_limit_is_refused_and_one_at_the_limit_is_sent(
 
 
 @pytest.mark.parametrize(
-    ("limit", "taken", "note"), [("WAITING_PER_THREAD", 3, "already waiting"), ("REQUESTS_PER_MINUTE", 2, "a minute")]
+    ("limit", "taken", "note"),
+    [((asking, "MOST_WAITING"), 3, "already waiting"), ((limits, "REQUESTS_PER_MINUTE"), 2, "a minute")],
 )
 async def test_a_flood_is_refused_past_the_limit(bot, team, assistant, running, monkeypatch, limit, taken, note):
-    monkeypatch.setattr(limits, limit, 3)
+    monkeypatch.setattr(*limit, 3)
     thread, gate = running
     for _ in range(taken + 1):
         await team.member.reply(thread, "more")

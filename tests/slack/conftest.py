@@ -91,5 +91,5 @@ async def new_owner(api, team):
     owners = []
     with structlog.testing.capture_logs() as logs:
         yield new_owner
-        await background.close()
+        await background.aclose()
     assert [entry for entry in logs if entry.get("exc_info") and not entry.get("code")] == []

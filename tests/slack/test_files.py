@@ -6,14 +6,13 @@ from yarl import URL
 
 from bot.sandbox.faults import Fault
 from bot.sandbox.serving import serve
-from bot.slack import files
-from bot.slack.events import Attachment
+from bot.slack import files, payloads
 
 CANVAS = "application/vnd.slack-docs"
 
 
 async def fetched(api, file, max_bytes=1000):
-    async with files.download(api, Attachment.read(file), max_bytes) as download:
+    async with files.download(api, payloads.attachment(file), max_bytes) as download:
         content = b"".join([chunk async for chunk in download.chunks])
     assert download.size == len(content)
     return content

@@ -1,12 +1,17 @@
 import asyncio
+import json
 import time
 
+import asyncpg
 import pytest
+import structlog
+from alembic import command, config
 from yarl import URL
 
-from bot.store import lease
-from bot.store.database import Database, StoreError
+from bot.store import lease, task_json
+from bot.store.database import MIGRATIONS, Database, StoreError
 from tests.support.databases import execute, needs_postgres, postgres
+from tests.support.slack_client import until
 
 pytestmark = needs_postgres
 
@@ -64,3 +69,32 @@ async def test_a_leader_whose_host_is_cut_off_stops_before_a_standby_starts(url)
         for writer in writers:
             writer.close()
     await asyncio.gather(leader.close(), standby.close())
+
+
+async def test_nothing_is_migrated_while_a_leader_of_the_first_release_holds_its_lock(url):
+    def first_format(connection):
+        settings = config.Config(attributes={"connection": connection})
+        settings.set_main_option("script_location", str(MIGRATIONS))
+        command.upgrade(settings, "0001")
+
+    database, old_leader = Database(url), await asyncpg.connect(url)
+    async with database.transaction() as connection:
+        await connection.run_sync(first_format)
+    record = {"key": "C1:1.0", "channel": "C1", "root": "1.0", "title": "kept"}
+    await old_leader.execute("INSERT INTO tasks VALUES ('C1:1.0', $1, false, NULL)", json.dumps(record))
+    await old_leader.execute(f"SELECT pg_advisory_lock({0x6D725F77})")
+    with structlog.testing.capture_logs() as logs:
+        preparing = asyncio.create_task(database.prepare("T1", "U1"))
+        await until(lambda: logs)
+    assert await old_leader.fetchval("SELECT version_num FROM alembic_version") == "0001"
+
+    await old_leader.execute("SELECT pg_advisory_unlock_all()")
+    await asyncio.wait_for(preparing, 20)
+    assert task_json.load(await old_leader.fetchval("SELECT state FROM tasks")).title == "kept"
+    # One of its standbys takes the old lock. It can use no task, and does not keep this release from leading.
+    await old_leader.execute(f"SELECT pg_advisory_lock({0x6D725F77})")
+    with pytest.raises(asyncpg.UndefinedColumnError):
+        await old_leader.fetch("SELECT record FROM tasks")
+    async with asyncio.timeout(20), lease.PostgresLease.acquire(database, lambda: None):
+        await old_leader.close()
+    await database.close()

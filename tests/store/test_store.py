@@ -77,7 +77,7 @@ async def test_an_event_is_pending_once_however_often_it_arrives_before_or_after
     first, second = await records.pending()
     await records.write(Changes(saved=[Record("task", "state", True, None)], handled=[first.id]))
     await inbox.add("a", "task", "a")
-    assert [(row.id, row.payload, row.record) for row in await records.pending()] == [(second.id, "b", "state")]
+    assert [(row.id, row.payload, row.state) for row in await records.pending()] == [(second.id, "b", "state")]
 
 
 async def test_only_open_tasks_and_those_due_for_tidying_are_loaded(database):
@@ -90,7 +90,7 @@ async def test_only_open_tasks_and_those_due_for_tidying_are_loaded(database):
     ]
     await records.write(Changes(saved=saved, askers=[("1", "U2", 1), ("2", "U2", 3), ("3", "U2", 2)]))
     await records.write(Changes(removed=["4"], askers=[("1", "U2", 4)]))
-    assert sorted(await records.needing_work(10)) == ["due", "open"]
+    assert sorted(row.state for row in await records.needing_work(10)) == ["due", "open"]
     assert await records.recent("U2", 2) == ["open", "due"]
 
 

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from bot import clock
 from bot.cli.main import app
+from bot.core import participants
+from bot.core.rules import sending
+from bot.handlers import limits as admission
 from bot.slack import budget, events, limits
-from bot.tasks import listening, sending, workspace
 
 
 def launcher(**options):
@@ -31,19 +33,16 @@ def run_faster(speed, epoch):
 def lift_rate_limits(times):
     limits.CALLS_PER_MINUTE.update({method: calls * times for method, calls in limits.CALLS_PER_MINUTE.items()})
     budget.Bucket._REFILL_S /= times
-    workspace.START_EVERY_S /= times
+    admission.START_EVERY_S /= times
 
 
 def remove(safeguard):
     if safeguard == "deduplication":
-        events.Said.identity = property(lambda _said: secrets.token_hex())
-        listening._hear = lambda _thread, _post: None
+        events.MessagePosted.identity = property(lambda _said: secrets.token_hex())
+        participants.Participants.has_handled = lambda _participants, _ts: False
     elif safeguard == "history-check":
-
-        async def assume_lost(sender, attempt):
-            sender._never_arrived(attempt)
-
-        sending.Sender._settle_attempt = assume_lost
+        answered = sending.SendAnswered
+        sending.SendAnswered = lambda arrived: answered("yes" if arrived == "yes" else "no")
 
 
 if __name__ == "__main__":

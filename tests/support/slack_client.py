@@ -112,6 +112,13 @@ class Person(people.Person):
         self._notes_read += 1
         return self.notes[self._notes_read - 1]
 
+    async def modal(self):
+        def filled():
+            view = self._workspace.modals.get(self.id)
+            return view and words(view) != "Opening…" and view
+
+        return await until(filled)
+
     async def home(self, showing="", without=None):
         def current():
             view = self._workspace.homes.get(self.id)

@@ -1,9 +1,12 @@
-from bot.assistant.cards import Approval, Ask
-from bot.assistant.history import Bookmark
+from bot.core.ask import Approval, Ask
+from bot.core.card import Card
+from bot.core.post import Post
+from bot.core.requests import Request, Requests
+from bot.core.send import Queued
+from bot.core.task import Task
 from bot.policy import Policy
 from bot.sandbox.slack import validation
 from bot.slack.api import Identity
-from bot.state import Card, Task, Turn
 from bot.store.audit import Entry
 from bot.views import overview
 
@@ -12,16 +15,11 @@ IDENTITY = Identity("T1", "U1", f"https://{'long' * 5}.enterprise.slack.com/", f
 
 
 def test_home_and_the_task_list_fit_slack_with_500_tasks():
-    ask = Ask(
-        call_ids=["1"], approval=Approval(action=AWKWARD, title=AWKWARD, params={str(n): AWKWARD for n in range(50)})
-    )
-    card = Card(turn="t", offset=0, ask=ask, opened_at=0, asked_of=[])
-    running = [Turn(bookmark=Bookmark(after=None), started_at=0)]
-    kinds = [{"turns": running}, {"turns": running, "queued": True}, {"last_outcome": "error"}]
-    tasks = [
-        Task(key=f"C0123456789:{n}", channel="C0123456789", root="1798900000.000100", title=AWKWARD, **kinds[n % 3])
-        for n in range(500)
-    ]
+    ask = Ask(("1",), approval=Approval(AWKWARD, AWKWARD, {str(n): AWKWARD for n in range(50)}))
+    card = Card("card", "turn", ask, "slack", ("U1",), opened_at=0)
+    waiting = Requests((Request(Post("1.0", "U1", "go"), 0),))
+    kinds = [{"requests": waiting}, {"requests": waiting, "send": Queued(0)}, {"last_outcome": "error"}]
+    tasks = [Task("C0123456789", f"1798900000.{n:06d}", AWKWARD, **kinds[n % 3]) for n in range(500)]
     awaited = [overview.Awaited(task, card, Policy(("U2",)).terms("a", "C1")) for task in tasks]
     lasting = [Entry(0, "T1", "", "", "decided", "U2", "always", "", AWKWARD, [], "", "")] * 500
 

@@ -6,13 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from bot.assistant.history import Bookmark
 from bot.assistant.reply import Reply
+from bot.runtime.transcript import Transcript
 from bot.sandbox.slack import validation
 from bot.slack import markdown
-from bot.state import Turn
-from bot.tasks.transcript import Transcript
 from bot.views import reply
+from bot.views.layout import Layout
 from tests.support.slack_client import LIVE_MENTION
 
 PIECES = [
@@ -28,14 +27,16 @@ texts = st.lists(st.tuples(st.sampled_from(PIECES), st.sampled_from([1, 1, 1, 2,
 
 def states(text, cuts):
     """What each message would hold after each delta, and at the end."""
-    turn, transcript, stream = Turn(bookmark=Bookmark(after=None), started_at=0), Transcript(), Reply()
+    layout, transcript, stream = Layout(), Transcript(), Reply()
     transcript.follow(stream)
     offsets = sorted({0, len(text), *(int(cut * len(text)) for cut in cuts)})
     deltas = [{"type": "text-delta", "id": "0", "delta": text[start:end]} for start, end in itertools.pairwise(offsets)]
     for frame in [{"type": "start"}, *deltas, {"type": "finish"}]:
         stream.feed(frame)
-        turn.places = reply.with_room(turn.places, transcript.showable)
-        yield [wanted.content.source for _, wanted in reply.messages(turn, transcript.showable) if wanted.content]
+        layout.make_room(transcript.showable)
+        yield [
+            wanted.content.source for _, wanted in reply.messages("turn", layout, transcript.showable) if wanted.content
+        ]
 
 
 def as_sent(source):

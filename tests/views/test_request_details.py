@@ -1,6 +1,6 @@
 import pytest
 
-from bot.assistant.cards import Approval
+from bot.core.ask import Approval
 from bot.views import request_details
 
 

@@ -8,12 +8,13 @@ from io import BytesIO
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_fixed
 
 from bot.assistant import errors
-from bot.assistant.cards import Ask
+from bot.assistant.cards import updated
 from bot.assistant.client import Assistant
 from bot.assistant.history import History, Session
 from bot.cli.live.probe import HISTORY_WITHIN_S, Probe
 from bot.cli.live.steps import expect, explain, step
 from bot.cli.report import NotChecked, Report
+from bot.core.ask import Ask
 from bot.problems import SetupError
 
 TITLE = "mobilerun-slack doctor"
@@ -76,7 +77,7 @@ class _Steps:
 
         history = await probe.history(is_open)
         expect(is_open(history), "History does not list the open card, so no decision on a card could be checked.")
-        ask.learn(listed(history) or ask)  # History may have a fuller input, or the id to answer with.
+        ask = updated(ask, listed(history) or ask)  # History may have a fuller input, or the id to answer with.
         answers = [[{"label": _our_option(ask)}]]
         await self._assistant.answer_question(ask.reply_id, answers, secrets.token_hex(16), probe.session_id)
         history = await probe.history(lambda history: not is_open(history))
@@ -84,7 +85,7 @@ class _Steps:
         before = len(probe.reply.text)
         await probe.follow()
         self._first_stream_ended = len(probe.reply.asks) == 1
-        expect(not ask.open, "The stream did not show the card closing.")
+        expect(not probe.reply.asks[0].open, "The stream did not show the card closing.")
         if OPTIONS[1].lower() not in probe.reply.text[before:].lower():
             raise NotChecked("the card closed, but the assistant did not repeat the answer")
         return "raised, listed in history, answered, and the answer reached the assistant"

@@ -6,18 +6,20 @@ from collections.abc import Callable
 from bot import clock
 from bot.assistant import expectations
 from bot.assistant.client import Assistant
-from bot.assistant.history import Bookmark, History
+from bot.assistant.history import History
 from bot.assistant.reply import Reply
 from bot.assistant.stream import Stream
 from bot.cli.live.steps import expect
 from bot.cli.report import NotChecked
+from bot.core.ids import SessionId
+from bot.core.turn import Bookmark
 
 ACTS_WITHIN_S = 180
 HISTORY_WITHIN_S = 30
 
 
 class Probe:
-    def __init__(self, assistant: Assistant, session_id: str) -> None:
+    def __init__(self, assistant: Assistant, session_id: SessionId) -> None:
         self.assistant, self.session_id = assistant, session_id
         self.reply = Reply()
         self.bookmark = Bookmark(after=None)

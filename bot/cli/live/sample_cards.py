@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from bot.assistant.cards import Approval, Ask, Option, Question
-from bot.policy import Terms
+from bot.core.ask import Approval, Ask, Option, Question
+from bot.core.card import Card, Terms
+from bot.core.ids import CardId, ChannelId, MessageTs, TurnId, UserId
+from bot.core.task import Task
 from bot.slack import blocks
 from bot.slack.blocks import Block
-from bot.slack.events import LINK_ACTION
-from bot.state import Card, Task
+from bot.slack.buttons import LINK_ACTION
 from bot.views import approval, question
 
 _HEADING = "🧪 *A test card from `doctor --live`.* Nobody is asking for anything, and its buttons do nothing."
@@ -15,13 +16,13 @@ _HEADING = "🧪 *A test card from `doctor --live`.* Nobody is asking for anythi
 
 def drawn(user: str) -> dict[str, list[Block]]:
     """Each kind of card, with every kind of button and input that it can have."""
-    options = [Option(label="Sample A"), Option(label="Sample B")]
-    questions = [Question(text="A sample", options=options, multiple=multiple) for multiple in (False, True)]
+    options = (Option("Sample A"), Option("Sample B"))
+    questions = tuple(Question("A sample", options=options, multiple=multiple) for multiple in (False, True))
     request = Approval(action="sample.nothing", title="A sample", params={"sample": "<&>"})
-    task = Task(key="sample", channel="", root=None, askers=[user])
+    task = Task(ChannelId("sample"), MessageTs(""))
     to_approve, to_answer = (
-        Card(turn="", offset=0, ask=ask, opened_at=0, asked_of=[user])
-        for ask in (Ask(call_ids=["sample"], approval=request), Ask(call_ids=["sample"], questions=questions))
+        Card(CardId("sample"), TurnId(""), ask, "slack", (UserId(user),), opened_at=0)
+        for ask in (Ask(("sample",), approval=request), Ask(("sample",), questions=questions))
     )
     terms = Terms((user,), always=True, askers_may_approve=True, approvals=1)
     return {

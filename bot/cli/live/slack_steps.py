@@ -7,17 +7,17 @@ import secrets
 from collections.abc import Callable
 from contextlib import suppress
 
-from bot import clock, ids
+from bot import clock
 from bot.cli.live import sample_cards
 from bot.cli.live.steps import expect, step
 from bot.cli.report import NotChecked, Report
+from bot.core.ids import is_group
 from bot.problems import SetupError
 from bot.settings import Settings
-from bot.slack import blocks, files
+from bot.slack import blocks, files, payloads
 from bot.slack.api import NO_UNFURLS, Identity, Json, Refused, Slack, SlackError
 from bot.slack.budget import Priority
 from bot.slack.directory import Directory
-from bot.slack.events import Post
 from bot.slack.reading import messages_after
 
 APPEARS_WITHIN_S = 30
@@ -52,7 +52,7 @@ class _Steps:
 
     async def post(self) -> str:
         directory, first = Directory(self._slack, self._identity.team), self._settings.approvers[0]
-        self._user = min(await directory.group(first)) if ids.is_group(first) else first
+        self._user = min(await directory.group(first)) if is_group(first) else first
         self._channel = await directory.direct_channel(self._user)
         message = await self._read_back(await self._post([blocks.section(_NOTICE)], None), None)
         self._root = message["ts"]
@@ -109,7 +109,7 @@ class _Steps:
         if not message:
             raise SetupError(f"The file did not appear in its thread within {APPEARS_WITHIN_S} s.")
         try:
-            async with files.download(self._slack, Post.read(message).files[0], 2**20) as download:
+            async with files.download(self._slack, payloads.post(message).files[0], 2**20) as download:
                 downloaded = b"".join([chunk async for chunk in download.chunks])
         except (files.NotTheFile, files.NoContent, files.TooLarge):
             raise SetupError("The download gave something other than the file. Check the scope files:read.") from None

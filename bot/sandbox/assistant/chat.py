@@ -35,6 +35,7 @@ class Chat:
         """Every answer to a card that arrived, with the card's id, whether or not the card was open."""
         self.running: set[Turn] = set()
         self._scripts: deque[Sequence[Step]] = deque()
+        self._answered: dict[str | None, Any] = {}
         self._created: dict[str, tuple[Json, Session]] = {}
 
     @property
@@ -131,13 +132,18 @@ class Chat:
 
     def answer(self, args: Json) -> Json:
         answers, card = args["answers"], self._card(args["questionId"])
+        if self._answered.get(args.get("idempotency_key")) == answers:  # The guide: such a repeat is coalesced.
+            return {"ok": True}
         asked = card.part["input"].get("questions") if card and isinstance(card.part["input"], dict) else None
         well_formed = all(
             given and all(item and item.keys() <= {"label", "custom"} for item in given) for given in answers
         )
         if not well_formed or (isinstance(asked, list) and asked and len(asked) != len(answers)):
             raise Problem(400)
-        return self._reply(args, "questionId", answers)
+        accepted = self._reply(args, "questionId", answers)
+        if key := args.get("idempotency_key"):
+            self._answered[key] = answers
+        return accepted
 
     def dismiss(self, args: Json) -> Json:
         return self._reply(args, "questionId", "dismissed")

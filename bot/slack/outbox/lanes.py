@@ -2,7 +2,8 @@
 
 from cachetools import TTLCache
 
-from bot import clock, ids
+from bot import clock
+from bot.core import ids
 
 FRESH_ON_EDITS = 2
 """How many growing replies the budget of chat.update can keep current."""

@@ -1,0 +1,109 @@
+"""Taps. Rights are looked up at the tap, for the person whom Slack signed for."""
+
+import asyncio
+from collections.abc import Sequence
+
+from bot.core.card import Card, Terms
+from bot.core.change import Change, Input
+from bot.core.refusal import Reason, Refusal
+from bot.core.rights import Actor
+from bot.core.rules import asking, deciding
+from bot.core.rules.stopping import Stop
+from bot.core.task import Task
+from bot.handlers import answers
+from bot.handlers.modals import fill_modal
+from bot.runtime.home import Home
+from bot.runtime.runner import TaskRunner
+from bot.runtime.services import Services
+from bot.slack import buttons
+from bot.slack.events import ButtonTapped
+from bot.store.audit import Entry
+from bot.views import approval
+
+
+class Buttons:
+    def __init__(self, services: Services, home: Home) -> None:
+        self._services, self._authority, self._home = services, services.authority, home
+
+    async def tapped(self, tap: ButtonTapped, runner: TaskRunner) -> Sequence[Input]:
+        task, button = runner.task, tap.button
+        if tap.card and (tap.genuine or await self.history_of(tap)):
+            # A slow phone may show a button that its message has since lost, and its owner should hear who was first.
+            await self._check_still_open(tap, task)
+        if not (button and tap.genuine):
+            raise Refusal(Reason.ALTERED_BUTTON)
+        match button:
+            case buttons.Stop():
+                actor = await self._authority.stopper(tap.user, task, in_the_thread=tap.surface == "thread")
+                return [Stop(actor, tap.ts, tap.surface, button.round)]
+            case buttons.Continue():
+                return [asking.Continue(await self._authority.requester(tap.user, task.channel), button.turn, tap.ts)]
+            case buttons.Held():
+                held = asking.SendHeld if button.action == "release" else asking.CancelHeld
+                return [held(await self._actor(tap, task), button.hold)]
+        card, _ = deciding.open_card(runner.task, button.card)
+        if terms := self._services.policy.terms_of(task, card):
+            return [await self._on_approval(tap, button, card, terms)]
+        return [await self._on_question(tap, button, card, task)]
+
+    def taken(self, tap: ButtonTapped, runner: TaskRunner, stored: asyncio.Future[Change]) -> None:
+        """What follows a tap that the core has accepted."""
+
+        async def show_full_request(modal: str) -> None:
+            [viewed] = (await asyncio.shield(stored)).audit  # Nothing unmasked is shown before that is on record.
+            assert viewed.card
+            await fill_modal(self._services.slack, modal, approval.full_request(viewed.card))
+
+        if tap.modal:
+            self._services.background.spawn(show_full_request(tap.modal))
+        elif tap.channel and tap.message_ts and tap.response_url:
+            runner.presenter.outbox.tapped(tap.channel, tap.message_ts, tap.response_url)
+
+    async def history_of(self, tap: ButtonTapped) -> list[Entry]:
+        entries = await self._services.audit.of_card(tap.card) if tap.card else []
+        return [entry for entry in entries if entry.task == tap.task]
+
+    async def _check_still_open(self, tap: ButtonTapped, task: Task) -> None:
+        assert tap.card
+        if not task.card(tap.card):  # It has left the task, so only the audit trail knows what became of it.
+            for entry in reversed(await self.history_of(tap)):
+                if entry.event in ("delivered", "unconfirmed"):
+                    raise Refusal(Reason.TOO_LATE, [entry.person], verdict=entry.choice)
+                if (entry.event, entry.detail) == ("closed", "changed"):
+                    raise Refusal(Reason.CHANGED)
+        deciding.open_card(task, tap.card)
+
+    async def _on_approval(self, tap: ButtonTapped, button: buttons.CardButton, card: Card, terms: Terms) -> Input:
+        where = deciding.Tap(card.id, tap.at, tap.surface)
+        if tap.surface == "home" and button.action == "once" and self._home.just_moved(tap.user, card.id):
+            raise Refusal(Reason.JUST_MOVED)
+        is_listed = await self._authority.is_among(tap.user, terms.approvers)
+        match button:
+            case buttons.FullRequest():
+                if is_listed and not tap.modal:
+                    raise Refusal(Reason.NO_MODAL)
+                return deciding.ViewFullRequest(where, tap.user, terms, is_listed)
+            case buttons.Choice():
+                lapsed = [
+                    user for user in card.endorsed_by if not await self._authority.is_among(user, terms.approvers)
+                ]
+                return deciding.DecideApproval(where, tap.user, button.action, terms, is_listed, frozenset(lapsed))
+        raise Refusal(Reason.NOT_OFFERED)
+
+    async def _on_question(self, tap: ButtonTapped, button: buttons.CardButton, card: Card, task: Task) -> Input:
+        where, actor = deciding.Tap(card.id, tap.at, tap.surface), await self._actor(tap, task)
+        match button:
+            case buttons.Choice(action="dismiss"):
+                return deciding.DismissQuestion(where, actor)
+            case buttons.Submit():
+                return deciding.AnswerQuestion(where, actor, answers.from_inputs(card, button, tap.inputs))
+            case buttons.UseMessage():
+                message = next((request for request in task.waiting if request.post.ts == button.ts), None)
+                if not message:
+                    raise Refusal(Reason.OLD_BUTTON)
+                answer = await answers.from_message(card, message.post, self._services.directory)
+                return deciding.AnswerQuestion(where, actor, {0: answer}, message)
+        raise Refusal(Reason.NOT_OFFERED)
+
+    async def _actor(self, tap: ButtonTapped, task: Task) -> Actor:
+        return await self._authority.actor(tap.user, task, in_the_thread=tap.surface == "thread")

@@ -1,0 +1,91 @@
+"""Commands that control a task from its thread. Only a message that is nothing but a command is one."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from bot.assistant import errors
+from bot.core import rights
+from bot.core.change import Input
+from bot.core.ids import SessionId, UserId
+from bot.core.post import Post
+from bot.core.refusal import Reason, Refusal
+from bot.core.rules.notifying import Say
+from bot.core.rules.sessions import LeaveSession, UpdateSession
+from bot.core.rules.stopping import Stop
+from bot.runtime.runner import TaskRunner
+from bot.runtime.services import Services
+from bot.slack import markup
+from bot.views import notes, status
+
+MOBILERUN_WITHIN_S = 5
+_TITLE_CHARS = 100
+_COMMAND = re.compile(
+    r"[`*_/]*(?:(help|status|stop|new|archive|pin|unpin)[`*_.!?\s]*|(rename)\s*:\s*(\S.*))", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    title: str | None = None
+
+
+def read(text: str) -> Command | None:
+    if not (match := _COMMAND.fullmatch(text)):
+        return None
+    return Command((match[1] or match[2]).lower(), markup.to_plain(match[3], {})[:_TITLE_CHARS] if match[3] else None)
+
+
+def says_stop(post: Post, bot_user: UserId) -> bool:
+    return read(markup.without_address(post.text, bot_user)) == Command("stop")
+
+
+async def run(command: Command, post: Post, runner: TaskRunner, services: Services) -> Sequence[Input]:
+    if command.name == "help":
+        raise Refusal(Reason.HELP)
+    if not runner.task.exists:
+        raise Refusal(Reason.NO_TASK)
+    if command.name == "stop":
+        return [Stop(await services.authority.stopper(post.user, runner.task, in_the_thread=True), post.ts)]
+    actor = await services.authority.actor(post.user, runner.task, in_the_thread=True)
+    if command.name == "status":
+        rights.check_may_ask(actor)
+        return [Say(await _report(runner, services))]
+    leaves = command.name in ("new", "archive")
+    change = LeaveSession(actor, post.ts, command.name == "archive") if leaves else UpdateSession(actor, command.title)
+    runner.check(change)  # Before anything is done at Mobilerun.
+    if command.name != "new" and (session := runner.task.session.id):
+        await _update_session(command, session, services)
+    return [change, Say(notes.renamed(command.title) if command.title else notes.SESSION_CHANGED[command.name])]
+
+
+async def _report(runner: TaskRunner, services: Services) -> str:
+    session = None
+    with suppress(errors.AssistantError, TimeoutError):
+        async with asyncio.timeout(MOBILERUN_WITHIN_S):
+            session = await services.assistant.session(runner.task.session.id) if runner.task.session.id else None
+    task = runner.task
+    state = status.line(task, runner.presenter.live_state, services.policy) if task.busy else notes.resting(task.phase)
+    return notes.report(state, session.cost_usd if session else None)
+
+
+async def _update_session(command: Command, session: SessionId, services: Services) -> None:
+    pinned = {"pin": True, "unpin": False}.get(command.name)
+    try:
+        async with asyncio.timeout(MOBILERUN_WITHIN_S):
+            await services.assistant.update_session(
+                session, title=command.title, pinned=pinned, archive=command.name == "archive"
+            )
+    except errors.Gone:
+        if command.name != "archive":
+            raise Refusal(Reason.NO_SESSION) from None
+    except errors.AccountProblem as problem:
+        raise Refusal(Reason.ACCOUNT, problem=problem.obstacle) from None
+    except errors.AssistantError as error:
+        running = command.name == "archive" and isinstance(error, errors.TurnInFlight)
+        raise Refusal(Reason.STOP_FIRST if running else Reason.MOBILERUN_FAILED, said=error.reason) from None
+    except TimeoutError:
+        raise Refusal(Reason.MOBILERUN_FAILED) from None

@@ -1,0 +1,82 @@
+"""What a message means for its thread: a request, a command, or nothing to do with us."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bot.core.change import Input
+from bot.core.ids import is_direct_message
+from bot.core.post import Post
+from bot.core.refusal import Reason, Refusal
+from bot.core.requests import Request
+from bot.core.rules import asking
+from bot.core.rules.notifying import Say
+from bot.core.rules.stopping import Halt
+from bot.core.task import Task
+from bot.handlers import commands, limits, out_of_order
+from bot.runtime.runner import TaskRunner
+from bot.runtime.services import Services
+from bot.slack import markup
+from bot.slack.events import MessageDeleted, MessageEdited, MessagePosted
+from bot.views import notes
+
+
+class Messages:
+    def __init__(self, services: Services, admission: limits.Admission) -> None:
+        self._services, self._admission = services, admission
+        self._bot_user = services.identity.bot_user
+
+    async def posted(self, event: MessagePosted, runner: TaskRunner) -> Sequence[Input]:
+        post = event.post
+        if runner.task.participants.has_handled(post.ts) or not (event.mentioned or runner.task.exists):
+            return []
+        runner.commit(asking.PeopleSpoke(((post.user, post.ts),)))  # True even if the message is refused.
+        task, command = runner.task, commands.read(self._addressed(post).text)
+        if self._opens_with_another_name(post, task):
+            if event.mentioned:
+                raise Refusal(Reason.OPEN_WITH_ME)
+            return []
+        if command and (event.mentioned or command.name == "stop"):
+            return [*await commands.run(command, post, runner, self._services), asking.MessageHandled(post.ts)]
+        if not event.mentioned and post.user != task.participants.starter:
+            return []
+        if not event.mentioned and not task.participants.starter_is_alone_at(post.ts):
+            return [asking.MentionMissing()]
+        if event.under_our_message and not task.exists and is_direct_message(task.channel):
+            # "Go ahead" under a copy of a card must not become a second task with the same payment in it.
+            raise Refusal(Reason.USE_THE_BUTTONS)
+        return await self._request(event, runner)
+
+    def edited(self, event: MessageEdited) -> Sequence[Input]:
+        post = self._addressed(event.post)
+        if (too_long := limits.too_long(post)) or post.is_empty or commands.read(post.text):
+            return [asking.WithdrawRequest(post.ts, too_long)]
+        return [asking.EditRequest(post)]
+
+    def deleted(self, event: MessageDeleted, runner: TaskRunner) -> Sequence[Input]:
+        if not runner.task.exists:
+            return []
+        if event.ts == event.root:
+            return [Halt(asking.ROOT_DELETED, self._bot_user)]
+        runner.presenter.outbox.deleted(event.channel, event.ts)
+        return [asking.WithdrawRequest(event.ts)]
+
+    async def _request(self, event: MessagePosted, runner: TaskRunner) -> Sequence[Input]:
+        actor = await self._services.authority.requester(event.post.user, event.channel)
+        if not (current := await out_of_order.as_it_stands(event, self._services)):
+            return []
+        post = self._addressed(current)
+        if post.is_empty or commands.read(post.text):
+            return [Say(notes.HELP)]
+        if too_long := limits.too_long(post):
+            raise too_long
+        self._admission.check_rate(post.user, float(post.ts))
+        if not runner.task.busy:
+            await self._admission.pace_start()
+        return [asking.MakeRequest(actor, Request(post, float(post.ts), event.mentioned))]
+
+    def _opens_with_another_name(self, post: Post, task: Task) -> bool:
+        opens_with_us = post.text.lstrip().startswith(f"<@{self._bot_user}")
+        return markup.opens_with_mention(post.text) and not opens_with_us and not is_direct_message(task.channel)
+
+    def _addressed(self, post: Post) -> Post:
+        return replace(post, text=markup.without_address(post.text, self._bot_user))

@@ -1,0 +1,27 @@
+"""Messages that Slack delivers late: after their own edit or deletion, or after a `stop`."""
+
+from bot.core.post import Post
+from bot.core.refusal import Reason, Refusal
+from bot.core.rules.asking import ROOT_DELETED
+from bot.handlers import commands
+from bot.runtime.services import Services
+from bot.slack import events, payloads, reading
+from bot.slack.api import Refused
+
+
+async def as_it_stands(event: events.MessagePosted, services: Services) -> Post | None:
+    """The message as it is now, or None if it is gone. Slack is asked only if something has overtaken it."""
+    ts = event.post.ts
+    earlier = map(events.message_ts, await services.inbox.identities_before(event.identity, event.task))
+    if not any(float(other) >= float(ts) for other in earlier if other):
+        return event.post
+    try:
+        pages = reading.messages_after(services.slack, event.channel, event.root, reading.just_before(ts))
+        posts = [post async for message in pages if not (post := payloads.post(message)).app]
+    except Refused as refusal:
+        if refusal.code == ROOT_DELETED.code:
+            return None
+        raise
+    if any(float(post.ts) > float(ts) and commands.says_stop(post, services.identity.bot_user) for post in posts):
+        raise Refusal(Reason.STOPPED_MEANWHILE)
+    return next((post for post in posts if post.ts == ts), None)

@@ -1,0 +1,118 @@
+"""Asks Slack what the core needs to know about a person. A look-up that fails raises `SlackError`."""
+
+import asyncio
+from collections.abc import Sequence
+
+from bot import ids
+from bot.core import rights
+from bot.core.card import Terms
+from bot.core.evidence import Evidence
+from bot.core.ids import ChannelId, UserId, is_direct_message, is_group
+from bot.core.refusal import Reason, Refusal
+from bot.core.rights import Actor
+from bot.core.task import Task
+from bot.policy import Policy
+from bot.problems import SetupError
+from bot.settings import Settings
+from bot.slack.api import SlackError, Uncertain
+from bot.slack.directory import Directory
+
+COPIES_PER_CARD = 50
+
+
+class Authority:
+    def __init__(self, settings: Settings, policy: Policy, directory: Directory) -> None:
+        self._settings = settings
+        self._policy = policy
+        self._directory = directory
+
+    def serves(self, channel: ChannelId) -> bool:
+        return not self._settings.allowed_channels or ids.lists_channel(self._settings.allowed_channels, channel)
+
+    async def may_ask(self, user: UserId) -> bool:
+        allowed = (*(self._settings.allowed_users or (ids.EVERY_MEMBER,)), *self._policy.approvers)
+        if user in allowed:
+            return True
+        if not (await self._directory.person(user)).full_member:
+            return False
+        return ids.EVERY_MEMBER in allowed or await self._in_a_group(user, allowed)
+
+    async def actor(self, user: UserId, task: Task, *, in_the_thread: bool) -> Actor:
+        """Asks only as much as it takes to know whether they may steer the task."""
+        if user in self._policy.approvers:
+            return Actor(user, may_ask=True, is_approver=True)
+        actor = Actor(user, await self.may_ask(user) and (in_the_thread or await self.sees(user, task) == "yes"))
+        if rights.may_steer(task, actor):
+            return actor
+        return Actor(user, actor.may_ask, await self.is_among(user, self._policy.approvers))
+
+    async def stopper(self, user: UserId, task: Task, *, in_the_thread: bool) -> Actor:
+        """Like `actor`, but asks nothing about someone who may stop the task in any case."""
+        if rights.may_stop(task, Actor(user)):
+            return Actor(user)
+        return await self.actor(user, task, in_the_thread=in_the_thread)
+
+    async def requester(self, user: UserId, channel: ChannelId) -> Actor:
+        """Raises `Refusal` unless they may make a request there, so that nothing more is done for one who may not."""
+        if not self.serves(channel):
+            raise Refusal(Reason.NOT_HERE)
+        rights.check_may_ask(actor := Actor(user, await self.may_ask(user)))
+        return actor
+
+    async def sees(self, user: UserId, task: Task) -> Evidence:
+        """Whether they are in the task's conversation. Unknown if the app lacks the scopes to ask."""
+        if is_direct_message(task.channel):
+            return "yes" if user == task.participants.starter else "no"
+        conversations = await self._directory.conversations(user)
+        return "unknown" if conversations is None else "yes" if task.channel in conversations else "no"
+
+    async def is_asked(self, user: UserId, task: Task) -> Evidence:
+        """Whether the task's questions are for them: an asker, who still has the right and can still see them."""
+        return await self.sees(user, task) if user in task.askers and await self.may_ask(user) else "no"
+
+    async def is_among(self, user: UserId, named: Sequence[str]) -> bool:
+        """A guest or an outsider counts only if named by id, never through a group."""
+        return user in named or (
+            await self._in_a_group(user, named) and (await self._directory.decider(user)).full_member
+        )
+
+    async def who_may_approve(
+        self, task: Task, terms: Terms, among: Sequence[UserId] | None = None
+    ) -> tuple[tuple[UserId, ...], bool]:
+        """As many as get a copy, and whether Slack answered every look-up. Only they are looked up."""
+        named = [UserId(user) for user in terms.approvers if not is_group(user)]
+        groups = await self._groups(terms.approvers)
+        members = sorted({user for group in groups if isinstance(group, frozenset) for user in group} - set(named))
+        barred = task.barred_from_approving(terms)
+        eligible = [user for user in [*named, *members] if user not in barred and (among is None or user in among)]
+        candidates = eligible[:COPIES_PER_CARD]
+        confirmed = await asyncio.gather(*(self._counts(user, named) for user in candidates), return_exceptions=True)
+        found = tuple(user for user, counts in zip(candidates, confirmed, strict=True) if counts is True)
+        return found, not any(isinstance(answer, Uncertain) for answer in (*groups, *confirmed))
+
+    async def check_rules(self) -> None:
+        """Refuse a rule whose approvers Slack does not know. One that Slack cannot be asked about passes."""
+        for number, rule in enumerate(self._policy.rules, 1):
+            try:
+                people = await asyncio.gather(*map(self._directory.active_people, rule.approvers))
+            except SlackError:
+                continue
+            if rule.approvers and len(frozenset().union(*people)) < rule.approvals:
+                unknown = [approver for approver, found in zip(rule.approvers, people, strict=True) if not found]
+                why = f"Slack knows no active person for {', '.join(unknown)}" if unknown else "its group is too small"
+                raise SetupError(f"{self._settings.policy_file}: nobody could satisfy rule {number}, because {why}.")
+
+    async def _counts(self, user: UserId, named: Sequence[UserId]) -> bool:
+        return user in named or (await self._directory.person(user)).full_member
+
+    async def _groups(self, named: Sequence[str]) -> list[frozenset[UserId] | BaseException]:
+        return await asyncio.gather(*map(self._directory.group, filter(is_group, named)), return_exceptions=True)
+
+    async def _in_a_group(self, user: UserId, named: Sequence[str]) -> bool:
+        groups = await self._groups(named)
+        if any(isinstance(members, frozenset) and user in members for members in groups):
+            return True
+        for failure in groups:
+            if isinstance(failure, BaseException):
+                raise failure
+        return False

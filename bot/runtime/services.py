@@ -1,0 +1,39 @@
+"""What all tasks share."""
+
+from dataclasses import dataclass
+
+from bot.assistant.client import Assistant
+from bot.background import Background
+from bot.policy import Policy
+from bot.runtime.authority import Authority
+from bot.runtime.commit import Commits
+from bot.runtime.context_limit import ContextLimit
+from bot.runtime.messenger import Messenger
+from bot.runtime.queue import SlotQueue
+from bot.settings import Settings
+from bot.slack.api import Identity, Slack
+from bot.slack.directory import Directory
+from bot.slack.outbox.lanes import Lanes
+from bot.store.audit import Audit
+from bot.store.inbox import Inbox
+from bot.store.records import Records
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: Settings
+    policy: Policy
+    slack: Slack
+    identity: Identity
+    directory: Directory
+    lanes: Lanes
+    authority: Authority
+    messenger: Messenger
+    assistant: Assistant
+    context_limit: ContextLimit
+    queue: SlotQueue
+    inbox: Inbox
+    records: Records
+    commits: Commits
+    audit: Audit
+    background: Background

@@ -1,0 +1,44 @@
+"""Aborts a stopped turn, again and again until it is over. It needs no other job to be working."""
+
+import asyncio
+from contextlib import suppress
+
+from bot.assistant import errors
+from bot.assistant.client import Assistant
+from bot.core.notices import SetAside
+from bot.core.rules.stopping import AbortedAfterSetAside
+from bot.core.turn import Turn
+from bot.runtime.runner import TaskRunner
+from bot.workers import history
+
+AGAIN_EVERY_S = 2
+HISTORY_WITHIN_S = 1
+
+
+async def abort(runner: TaskRunner, assistant: Assistant) -> None:
+    live = runner.live
+    while (turn := runner.task.possible_turn) and turn.stopped_by and (session := runner.task.session.id):
+        set_aside, over = isinstance(runner.task.halted, SetAside), False
+        try:
+            # A task that is set aside may be failing on its history.
+            over = not set_aside and await _has_ended(runner, assistant, turn)
+            if not over:
+                await assistant.abort(session, live.mobilerun_turn_id)
+                over = live.abort_accepted = True
+        except errors.Gone:
+            over = True
+        except errors.AssistantError:
+            pass
+        if set_aside and over:
+            await runner.commit(AbortedAfterSetAside())
+        live.worth_a_look.set()
+        await runner.until(lambda task: not task.stopped_by, AGAIN_EVERY_S)
+
+
+async def _has_ended(runner: TaskRunner, assistant: Assistant, turn: Turn) -> bool:
+    """So that a later turn is spared. The phone must not go on acting because history is down, though."""
+    with suppress(errors.AssistantError, TimeoutError):
+        async with asyncio.timeout(HISTORY_WITHIN_S):
+            snapshot = await history.snapshot(runner, assistant, turn)
+            return snapshot.begun and not snapshot.running
+    return False

@@ -1,0 +1,64 @@
+"""Ends a turn, once its final text is known and its files are shared."""
+
+import structlog
+
+from bot import clock, metrics
+from bot.assistant.history import Snapshot
+from bot.core.rules.sessions import ContextUsedUp
+from bot.core.rules.turns import TurnEnded
+from bot.core.turn import FinalReply
+from bot.runtime.runner import TaskRunner
+from bot.runtime.services import Services
+from bot.runtime.transcript import Transcript
+from bot.views import endings
+from bot.workers.files_out import FileSharer
+
+log = structlog.get_logger()
+
+
+async def conclude(
+    runner: TaskRunner,
+    services: Services,
+    files: FileSharer,
+    reported: str | None,
+    snapshot: Snapshot | None,
+    refusal: str,
+) -> None:
+    turn, transcript, ended_at = runner.task.turn, runner.live.transcript, clock.now()
+    assert turn
+    text, incomplete = transcript.conclude(snapshot.reply if snapshot else None)
+    outcome = transcript.outcome(reported) or ("aborted-fe" if turn.stopped_by else _from_stream(transcript))
+    runner.presenter.redraw()
+    await files.share_all()
+    reply = FinalReply(text, 0, incomplete, transcript.sources)
+    if outcome != "completed" or incomplete or not text:
+        await runner.presenter.until_caught_up()
+        reply = _never_less_than_is_shown(reply, transcript)
+    notes = [note.text for note in snapshot.notes] if snapshot else []
+    reasons = tuple(dict.fromkeys(filter(None, [transcript.error_text, *notes, refusal])))
+    died_at_birth = outcome == "error" and not (text or reply.starts_at or transcript.used_tools)
+    runner.live.note_trouble(None)
+    ended = await runner.commit(TurnEnded(turn.id, outcome, ended_at, reply, reasons, died_at_birth))
+    for each in (each for each in ended.task.ended if each.id == turn.id):
+        label = each.outcome if endings.is_known(each.outcome) else "unknown"
+        metrics.turns.labels(label).inc()
+        log.info("a turn ended", outcome=label, seconds=round(each.seconds, 1))
+    session = ended.task.session
+    if session.id and session.stage != "exhausted" and await services.context_limit.is_exhausted(session.id):
+        runner.commit(ContextUsedUp(session.id))
+
+
+def _from_stream(transcript: Transcript) -> str:
+    """History gives only the outcome of a session's latest turn, and not always that."""
+    stream = transcript.stream
+    if stream and stream.failed:
+        return "error"
+    return "completed" if stream and stream.finished and not stream.aborted else "ended"
+
+
+def _never_less_than_is_shown(reply: FinalReply, transcript: Transcript) -> FinalReply:
+    """After a restart Slack may show text that Mobilerun has lost. That text is left standing."""
+    shown, lacks_its_start = transcript.already_shown or 0, reply.incomplete and not transcript.text
+    if not shown or (len(reply.text) >= shown and not lacks_its_start):
+        return reply
+    return FinalReply(reply.text if lacks_its_start else "", shown, reply.incomplete, reply.sources)

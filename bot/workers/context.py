@@ -1,0 +1,97 @@
+"""Reads what was said in the thread, for the assistant. It never holds a task up for long."""
+
+import asyncio
+from collections.abc import Sequence
+
+from bot import clock
+from bot.core.ids import MessageTs, UserId, is_direct_message
+from bot.core.post import Post
+from bot.core.rules.asking import PeopleSpoke
+from bot.core.task import Task
+from bot.runtime.authority import Authority
+from bot.runtime.runner import TaskRunner
+from bot.runtime.services import Services
+from bot.slack import markup, payloads, reading
+from bot.slack.api import Json, Slack, SlackError
+from bot.views.prompt import MOST_QUOTED, Context
+
+READ_WITHIN_S = 1.5
+ALL_WITHIN_S = 1.9
+
+
+async def read(runner: TaskRunner, services: Services) -> Context:
+    task, bot_user, deadline = runner.task, services.identity.bot_user, clock.monotonic() + ALL_WITHIN_S
+    messages, whole = await _fetch(task, services.slack) if _is_needed(task) else ({}, True)
+    if messages and whole:
+        # The bot's own file shares have no `bot_id`.
+        by_people = [(each.get("user", bot_user), ts) for ts, each in messages.items() if not each.get("bot_id")]
+        runner.commit(PeopleSpoke(tuple(each for each in by_people if each[0] != bot_user), whole_thread=True))
+    passing = {posted.ts for posted in runner.presenter.display.posted.messages.values() if posted.transient}
+    unseen = [
+        ts for ts in sorted(messages, key=float) if ts not in passing and _is_unseen(task, messages[ts], bot_user)
+    ]
+    root = payloads.post(messages[task.root]) if task.root in unseen else None
+    # Pages come oldest first, so a part of the thread would lack just what matters most.
+    replies = [ts for ts in unseen if ts != task.root and whole]
+    newest = [payloads.post(messages[ts]) for ts in replies[-MOST_QUOTED:]]
+    trusted = await _who_may_ask({post.user for post in newest if not post.app}, services.authority, deadline)
+    posts = [post for post in newest if post.app or post.user in trusted]
+    named = _people_in([*([root] if root else []), *posts, *(request.post for request in task.waiting)])
+    names = await services.directory.names(named, max(deadline - clock.monotonic(), 0))
+    read_up_to = task.waiting[-1].post.ts if messages and whole else None
+    return Context(root, posts, len(replies) - len(posts), names, whole, read_up_to)
+
+
+def _is_needed(task: Task) -> bool:
+    """Unless the bot is called in by a mention, all that was said has already been sent."""
+    replies = [request for request in task.waiting if request.post.ts != task.root]
+    if task.session.needs_handoff or (replies and _lacks_root(task)):
+        return True
+    return not is_direct_message(task.channel) and any(request.mentioned for request in replies)
+
+
+def _lacks_root(task: Task) -> bool:
+    return not task.session.root_quoted and task.root not in task.participants.handled_ts
+
+
+async def _fetch(task: Task, slack: Slack) -> tuple[dict[MessageTs, Json], bool]:
+    """What Slack supplied in time, and whether that is all."""
+    messages = {}
+    since = task.session.read_up_to if task.session.root_quoted and not task.session.needs_handoff else None
+    try:
+        async with asyncio.timeout(READ_WITHIN_S):
+            async for message in reading.messages_after(slack, task.channel, task.root, since):
+                messages[message["ts"]] = message
+    except (SlackError, TimeoutError):
+        return messages, False
+    return messages, True
+
+
+def _people_in(posts: Sequence[Post]) -> list[str]:
+    return [
+        user
+        for post in posts
+        for user in [*([] if post.app else [post.user]), *markup.mentioned(post.text + post.attached)]
+    ]
+
+
+def _is_unseen(task: Task, message: Json, bot_user: UserId) -> bool:
+    ts, handled = message["ts"], task.participants.handled_ts
+    if task.session.needs_handoff:
+        # A request that is waiting, held or cancelled must not be slipped in as background.
+        return ts not in handled or ts in task.participants.sent_ts
+    if ts == task.root:
+        return _lacks_root(task)
+    is_new = float(task.session.read_up_to or 0) < float(ts) < float(task.waiting[-1].post.ts)
+    return is_new and ts not in handled and message.get("user") != bot_user
+
+
+async def _who_may_ask(users: set[UserId], authority: Authority, deadline: float) -> set[UserId]:
+    """Omits authors whose rights look-up fails or times out."""
+
+    async def may_ask(user: UserId) -> bool:
+        async with asyncio.timeout_at(deadline):
+            return await authority.may_ask(user)
+
+    answers = await asyncio.gather(*map(may_ask, users), return_exceptions=True)
+    return {user for user, answer in zip(users, answers, strict=True) if answer is True}

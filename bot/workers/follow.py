@@ -1,0 +1,231 @@
+"""Follows a running turn to its end. A live stream, a replay, a restart and polling all take this one path."""
+
+import asyncio
+import math
+from dataclasses import replace
+
+import structlog
+
+from bot import clock
+from bot.assistant import errors
+from bot.assistant.client import WAKES_WITHIN_S
+from bot.assistant.history import Snapshot
+from bot.assistant.reply import Reply
+from bot.assistant.stream import Stream
+from bot.background import woken
+from bot.core.rules.notifying import Say
+from bot.core.task import Task
+from bot.runtime.runner import TaskRunner
+from bot.runtime.services import Services
+from bot.views import endings
+from bot.workers import history
+from bot.workers.conclude import conclude
+from bot.workers.files_out import FileSharer
+from bot.workers.listen import Listener
+
+POLL_S = 2
+REPLAY_WITHIN_S = 0.3
+SILENCE_S, LONGEST_SILENCE_S = 15, 120
+RESUMES_WITHIN_S = 45
+OUTCOME_WITHIN_S = 30
+RECHECK_ACCOUNT_S = 60
+
+log = structlog.get_logger()
+
+
+class Follower:
+    def __init__(self, runner: TaskRunner, services: Services) -> None:
+        assert runner.task.turn
+        self._runner, self._services, self._live = runner, services, runner.live
+        self._turn = runner.task.turn
+        self._files = FileSharer(runner, services)
+        self._attach_from = 0.0
+        self._alive_at = clock.monotonic()
+        self._shut_down_at: float | None = None
+        self._told_of_account = False
+
+    async def run(self) -> None:
+        watched = _worth_a_look(self._runner.task)
+
+        def on_change() -> None:
+            nonlocal watched
+            if watched != (watched := _worth_a_look(self._runner.task)):
+                self._live.worth_a_look.set()
+
+        self._live.worth_a_look.clear()
+        with self._runner.watching(on_change):
+            try:
+                outcome, snapshot, reason = await self._until_over()
+                await conclude(self._runner, self._services, self._files, outcome, snapshot, reason)
+            finally:
+                self._files.close()
+
+    async def _until_over(self) -> tuple[str | None, Snapshot | None, str]:
+        """The outcome if it is known, history's last word, and Mobilerun's reason if it refused to give one."""
+        live, pauses = self._live, clock.backoff(0.3, 10)
+        while True:
+            known, wait_s = len(live.transcript.text), 0.0
+            try:
+                snapshot = await self._connect_once()
+                if self._is_over(snapshot):
+                    return snapshot.outcome, snapshot, ""
+            except errors.Gone:
+                return "session-lost", None, ""
+            except errors.AccountProblem as problem:
+                if self._stopping:
+                    return problem.obstacle, None, problem.reason
+                self._wait_for_the_account(problem)
+                wait_s = RECHECK_ACCOUNT_S
+            except errors.AssistantError as failure:
+                if not isinstance(failure, errors.Unavailable) and self._has_waited_enough():
+                    return None if live.abort_accepted or self._stream_finished else "unreadable", None, failure.reason
+                live.note_trouble("unanswered")
+                wait_s = failure.retry_after_s
+            if len(live.transcript.text) > known:
+                self._alive_at, pauses = clock.monotonic(), clock.backoff(0.3, 10)
+            await self._pause(max(wait_s, min(next(pauses), POLL_S if self._stopping else math.inf)))
+
+    @property
+    def _stopping(self) -> bool:
+        return self._runner.task.stopped_by is not None
+
+    @property
+    def _stream_finished(self) -> bool:
+        stream = self._live.transcript.stream
+        return bool(stream and stream.finished)
+
+    async def _pause(self, seconds: float) -> None:
+        """Only a Stop cuts it short."""
+        stopped_by = self._runner.task.stopped_by
+        await self._runner.until(lambda task: task.stopped_by != stopped_by, seconds)
+
+    def _wait_for_the_account(self, problem: errors.AccountProblem) -> None:
+        """The turn runs on in Mobilerun, so giving it up would lose its reply and its cards."""
+        self._live.note_trouble(problem.obstacle)
+        if not self._told_of_account:
+            self._told_of_account = True
+            self._runner.commit(Say(endings.account_notice(self._turn, problem.obstacle)))
+
+    async def _connect_once(self) -> Snapshot:
+        fresh, self._live.fresh_stream = self._live.fresh_stream, None
+        stream = fresh or await self._attach()
+        try:
+            # The stream is that of whichever turn runs now, so history first says that it is ours.
+            snapshot = None if fresh else await self._look()
+            if stream and (not snapshot or snapshot.running):
+                return await self._listen(stream, snapshot)
+            assert snapshot
+            self._take_in(snapshot)
+            return snapshot
+        finally:
+            if stream:
+                await stream.aclose()
+
+    async def _attach(self) -> Stream | None:
+        """Without a stream, history still tells all, only later."""
+        session = self._runner.task.session.id
+        assert session
+        if clock.monotonic() < self._attach_from:
+            return None
+        try:
+            return await self._services.assistant.attach(session)
+        except errors.AssistantError as refusal:
+            if isinstance(refusal, errors.MachineReplaced) and (await self._look()).running:
+                raise
+            self._attach_from = clock.monotonic() + refusal.retry_after_s
+            return None
+
+    async def _listen(self, stream: Stream, snapshot: Snapshot | None) -> Snapshot:
+        if snapshot:  # So that the replay does not raise cards that have closed since.
+            self._runner.commit(history.cards_in(snapshot, self._turn, raise_new=False))
+            self._live.transcript.read_history(snapshot.reply)  # And is not trusted if it tells of only a part.
+        listener = Listener(self._runner, self._turn.id, self._files.share_new, from_the_start=snapshot is None)
+        reading = asyncio.create_task(listener.read(stream))
+        try:
+            if snapshot:
+                # The replay goes first, because only it knows where in the text each card belongs.
+                await asyncio.wait([reading], timeout=REPLAY_WITHIN_S)
+                self._take_in(snapshot)
+            return await self._watch(reading, listener)
+        finally:
+            reading.cancel()
+            await asyncio.wait([reading])
+            if listener.frame_too_large:
+                self._attach_from = math.inf
+            if not reading.cancelled():
+                reading.result()
+
+    async def _watch(self, reading: asyncio.Task[None], listener: Listener) -> Snapshot:
+        """Until the turn or the stream is over. Silence is normal, so history is asked what it means."""
+        live, silences, lively = self._live, clock.backoff(SILENCE_S, LONGEST_SILENCE_S), True
+        while True:
+            frames, in_step = listener.frames, live.transcript.in_step
+            impatient = self._stopping or (lively and not in_step)
+            called = reading.done() or await woken(live.worth_a_look, POLL_S if impatient else next(silences))
+            if listener.frames > frames:
+                self._alive_at = clock.monotonic()
+            if lively := called or listener.frames > frames:
+                silences = clock.backoff(SILENCE_S, LONGEST_SILENCE_S)
+                if in_step and not called and not impatient:
+                    continue
+            stream_ended = reading.done()
+            try:
+                snapshot = await self._look()
+            except (errors.Unavailable, errors.Rejected) as failure:
+                if stream_ended:
+                    raise
+                await self._pause(failure.retry_after_s)
+                continue
+            dead = in_step and not lively and _is_ahead(snapshot.reply, listener.reply)
+            if not snapshot.running or stream_ended or dead:
+                return snapshot
+            if in_step:
+                self._runner.commit(history.cards_in(snapshot, self._turn, raise_new=False))
+            else:
+                self._take_in(snapshot)
+                listener.report_cards()
+
+    async def _look(self) -> Snapshot:
+        snapshot = await history.snapshot(self._runner, self._services.assistant, self._turn)
+        self._live.note_trouble(None)
+        # History that has not heard of an accepted turn may be waiting for the runtime to wake.
+        if snapshot.idle or not (snapshot.running or snapshot.begun or self._stream_finished):
+            return replace(snapshot, running=not self._has_waited_enough())
+        self._alive_at = clock.monotonic()
+        return snapshot
+
+    def _has_waited_enough(self) -> bool:
+        """For a turn of which history says neither that it is active nor how it ended."""
+        aborted = self._live.abort_accepted
+        if self._runner.task.open_cards and not aborted:
+            self._alive_at = clock.monotonic()
+        patience_s = POLL_S if aborted else OUTCOME_WITHIN_S if self._stream_finished else WAKES_WITHIN_S
+        return clock.monotonic() - self._alive_at > patience_s
+
+    def _take_in(self, snapshot: Snapshot) -> None:
+        self._live.transcript.read_history(snapshot.reply)
+        if snapshot.running:
+            self._runner.commit(history.cards_in(snapshot, self._turn, raise_new=True))
+        self._files.share_new()
+        self._runner.presenter.redraw()
+
+    def _is_over(self, snapshot: Snapshot) -> bool:
+        """After its own restart Mobilerun may resume the turn, so that outcome is final only after a while."""
+        if snapshot.running or snapshot.outcome != "aborted-shutdown" or self._stopping:
+            self._shut_down_at = None
+            return not snapshot.running
+        self._shut_down_at = self._shut_down_at or clock.monotonic()
+        return clock.monotonic() - self._shut_down_at > RESUMES_WITHIN_S
+
+
+def _worth_a_look(task: Task) -> object:
+    """History is read when this changes: to see a new card listed, and since a stream may die under an open one."""
+    return task.stopped_by, [card.id for card in task.open_cards]
+
+
+def _is_ahead(listed: Reply, streamed: Reply) -> bool:
+    """Whether history knows something that the stream should have brought, which means that the stream is dead."""
+    unheard = [
+        ask for ask in listed.asks if not any(heard.is_same(ask) and heard.open <= ask.open for heard in streamed.asks)
+    ]
+    return bool(unheard) or len(listed.text) > len(streamed.text)
