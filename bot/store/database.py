@@ -1,7 +1,10 @@
 """Opening the store: connect, refuse one that is not ours, and bring it up to date."""
 
 import asyncio
+import math
+import secrets
 import sqlite3
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -10,7 +13,7 @@ from typing import Any
 import structlog
 from sqlalchemy import URL, Connection, Table, event, func, inspect, select, text
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import DisconnectionError, SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from bot.problems import SetupError
@@ -21,6 +24,7 @@ MIGRATIONS = Path(__file__).parent / "migrations"
 _MIGRATION_LOCK = 0x6D725F6D
 _FIRST_LEADER_LOCK = 0x6D725F77
 _WAIT_S = 0.2
+_PING_AFTER_IDLE_S = 30
 
 log = structlog.get_logger()
 
@@ -32,14 +36,16 @@ class StoreError(Exception):
 class Database:
     def __init__(self, location: Location) -> None:
         self.location = location
+        self.replica = secrets.token_hex(8)
+        """Signs this process's notifications, so that it can pass over its own."""
         self.engine = _sqlite(location) if isinstance(location, Path) else _postgres(location)
 
     async def close(self) -> None:
         await self.engine.dispose()
 
     @asynccontextmanager
-    async def transaction(self) -> AsyncIterator[AsyncConnection]:
-        async with store_errors(), self.engine.begin() as connection:
+    async def transaction(self, *, one_statement: bool = False) -> AsyncIterator[AsyncConnection]:
+        async with store_errors(), self.engine.connect() as connection, begun(connection, one_statement):
             yield connection
 
     async def prepare(self, team: str, bot_user: str) -> None:
@@ -54,7 +60,7 @@ class Database:
 
     async def probe(self) -> None:
         """A write, because a store that can only be read acknowledges nothing."""
-        async with self.transaction() as connection:
+        async with self.transaction(one_statement=True) as connection:
             await connection.execute(schema.owner.update().values(id=1))
 
     async def vet(self, bot_user: str | None = None) -> bool:
@@ -97,6 +103,18 @@ class Database:
                 yield connection
         except (StoreError, OSError, sqlite3.Error) as error:
             raise SetupError(f"The store can't be opened: {error}. Check DATABASE_URL.") from None
+
+
+@asynccontextmanager
+async def begun(connection: AsyncConnection, one_statement: bool) -> AsyncIterator[None]:
+    """One statement, or one `Batch`, is atomic on PostgreSQL without the two round trips of BEGIN and COMMIT."""
+    if connection.dialect.name == "postgresql":
+        # Not `execution_options`, each call of which is remembered until the connection is closed.
+        driver = (await connection.get_raw_connection()).dbapi_connection
+        assert driver is not None
+        driver.autocommit = one_statement
+    async with connection.begin():
+        yield
 
 
 @asynccontextmanager
@@ -144,7 +162,28 @@ def _postgres(address: str) -> AsyncEngine:
         except (asyncpg.PostgresError, asyncpg.InterfaceError) as error:
             raise StoreError(str(error)) from None
 
-    return create_async_engine("postgresql+asyncpg://", async_creator=connect, pool_pre_ping=True, hide_parameters=True)
+    # Last in, first out: the connection that was used last has the statements prepared.
+    engine = create_async_engine(
+        "postgresql+asyncpg://", async_creator=connect, pool_use_lifo=True, hide_parameters=True
+    )
+
+    @event.listens_for(engine.sync_engine, "checkin")
+    def note_use(_connection: Any, record: Any) -> None:
+        record.info["used_at"] = time.monotonic()
+
+    @event.listens_for(engine.sync_engine, "checkout")
+    def replace_if_dead(connection: Any, record: Any, _proxy: object) -> None:
+        """A close by the server is known for free. Only a long rest, which a firewall may end, is worth a ping."""
+        if connection.driver_connection.is_closed():
+            raise DisconnectionError
+        if time.monotonic() - record.info.get("used_at", math.inf) > _PING_AFTER_IDLE_S:
+            connection.autocommit = True
+            try:
+                connection.ping()
+            except Exception as error:
+                raise DisconnectionError from error
+
+    return engine
 
 
 def _revisions() -> list[str]:

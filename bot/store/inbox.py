@@ -3,15 +3,21 @@
 import asyncio
 from collections.abc import Callable
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import Text, bindparam, delete, func, select
 
 from bot import clock
 from bot.background import Background
-from bot.store.database import Database, insert
+from bot.store.batch import Batch, inserting
+from bot.store.database import Database
 from bot.store.schema import events
 
 NOTIFY_CHANNEL = "mobilerun_slack_events"
 REMEMBER_S = 30 * 86400
+
+_ADD = Batch(
+    {"events": inserting(events, lambda statement: statement.on_conflict_do_nothing())},
+    on_postgres_also=func.pg_notify(NOTIFY_CHANNEL, bindparam("replica", type_=Text)),
+)
 
 _Waiting = tuple[dict[str, object], asyncio.Future[None]]
 
@@ -37,19 +43,19 @@ class Inbox:
 
     async def identities_since(self, prefix: str, since: float) -> list[str]:
         recent = select(events.c.identity).where(events.c.received_at > since, events.c.identity.startswith(prefix))
-        async with self._database.transaction() as connection:
+        async with self._database.transaction(one_statement=True) as connection:
             return list(await connection.scalars(recent))
 
     async def identities_before(self, identity: str, task: str) -> list[str]:
         """The task's latest events among those that arrived before this one."""
         its_id = select(events.c.id).where(events.c.identity == identity).scalar_subquery()
         earlier = select(events.c.identity).where(events.c.task == task, events.c.id < its_id)
-        async with self._database.transaction() as connection:
+        async with self._database.transaction(one_statement=True) as connection:
             return list(await connection.scalars(earlier.order_by(events.c.id.desc()).limit(100)))
 
     async def forget_old(self) -> None:
         old = delete(events).where(events.c.received_at < clock.now() - REMEMBER_S, events.c.payload.is_(None))
-        async with self._database.transaction() as connection:
+        async with self._database.transaction(one_statement=True) as connection:
             await connection.execute(old)
 
     async def _write(self) -> None:
@@ -75,7 +81,5 @@ class Inbox:
                 stored.set_exception(failure) if failure else stored.set_result(None)
 
     async def _insert(self, rows: list[dict[str, object]]) -> None:
-        async with self._database.transaction() as connection:
-            await connection.execute(insert(connection, events).on_conflict_do_nothing(), rows)
-            if connection.dialect.name == "postgresql":
-                await connection.execute(select(func.pg_notify(NOTIFY_CHANNEL, "")))
+        async with self._database.transaction(one_statement=True) as connection:
+            await _ADD.run(connection, {"events": rows}, replica=self._database.replica)

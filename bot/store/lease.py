@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from pathlib import Path
+from typing import Protocol
 
 import structlog
 from filelock import FileLock, Timeout
@@ -12,10 +13,8 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot import clock
 from bot.problems import SetupError
-from bot.store.database import Database, StoreError, leader_lock, store_errors
+from bot.store.database import Database, StoreError, begun, leader_lock, store_errors
 from bot.store.inbox import NOTIFY_CHANNEL
-
-Transaction = Callable[[], AbstractAsyncContextManager[AsyncConnection]]
 
 POLL_S = 0.4
 CONFIRM_WITHIN_S = 2
@@ -25,6 +24,10 @@ TAKE_OVER_AFTER_S = 3.5
 VANISHED_AFTER_S = 20
 
 log = structlog.get_logger()
+
+
+class Transaction(Protocol):
+    def __call__(self, *, one_statement: bool = False) -> AbstractAsyncContextManager[AsyncConnection]: ...
 
 
 @asynccontextmanager
@@ -72,12 +75,17 @@ class PostgresLease:
             driver = (await connection.get_raw_connection()).driver_connection
         assert driver is not None
         lease, lock = cls(connection), leader_lock()
+
+        def notified(_connection: object, _pid: int, _channel: str, replica: str) -> None:
+            if replica != database.replica:  # Our own inbox has said so already.
+                on_event()
+
         try:
             async with lease.transaction():
                 # The server ends a silent session, and so frees the lock of a host that has vanished.
                 for timeout in ("idle_session_timeout", "idle_in_transaction_session_timeout"):
                     await connection.execute(text(f"SET {timeout} = '{VANISHED_AFTER_S}s'"))
-            await driver.add_listener(NOTIFY_CHANNEL, lambda *_: on_event())
+            await driver.add_listener(NOTIFY_CHANNEL, notified)
             while not await lease._ask(func.pg_try_advisory_lock(lock)):
                 await asyncio.sleep(POLL_S)
             await asyncio.sleep(TAKE_OVER_AFTER_S)
@@ -91,12 +99,12 @@ class PostgresLease:
             await connection.close()
 
     @asynccontextmanager
-    async def transaction(self) -> AsyncIterator[AsyncConnection]:
+    async def transaction(self, *, one_statement: bool = False) -> AsyncIterator[AsyncConnection]:
         async with self._in_use, store_errors():
             if self._connection.invalidated:  # SQLAlchemy would reconnect, without the lock.
                 raise StoreError("the lock was lost")
             begun_at = clock.monotonic()
-            async with self._connection.begin():
+            async with begun(self._connection, one_statement):
                 yield self._connection
             # Any work confirms the lock, so a busy leader is not taken for a lost one.
             self._confirmed_at = begun_at
@@ -109,9 +117,13 @@ class PostgresLease:
 
     async def _keep_asking(self) -> None:
         with suppress(StoreError):
-            while await self._ask(true()):
-                await asyncio.sleep(POLL_S)
+            while True:
+                await asyncio.sleep(self._confirmed_at + POLL_S - clock.monotonic())
+                async with self._in_use:  # Work that is under way may make the question needless.
+                    due = clock.monotonic() - self._confirmed_at >= POLL_S
+                if due:
+                    await self._ask(true())
 
     async def _ask(self, question: ColumnElement[bool]) -> bool:
-        async with self.transaction() as connection:
+        async with self.transaction(one_statement=True) as connection:
             return bool(await connection.scalar(select(question)))

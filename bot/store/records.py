@@ -3,13 +3,26 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from sqlalchemy import Select, Table, delete, select, update
-from sqlalchemy.ext.asyncio import AsyncConnection
+from sqlalchemy import Select, null, select, update
 
 from bot.store.audit import Entry
-from bot.store.database import insert
+from bot.store.batch import Batch, Write, deleting, inserting, upserting
 from bot.store.lease import Transaction
 from bot.store.schema import askers, audit, events, outboxes, tasks
+
+_WRITE = Batch(
+    {
+        "saved": upserting(tasks),
+        "removed": deleting(tasks.c.key),
+        "askers": upserting(askers),
+        "kept": upserting(outboxes),
+        "dropped": deleting(outboxes.c.key),
+        "handled": Write(
+            [events.c.id], lambda _insert, row: update(events).where(events.c.id == row["id"]).values(payload=null())
+        ),
+        "entries": inserting(audit),
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -56,33 +69,31 @@ class Records:
         self._transaction = transaction
 
     async def write(self, changes: Changes) -> None:
-        kept = [{"key": key, "posted": posted} for key, posted in changes.outboxes.items() if posted]
-        dropped = [key for key, posted in changes.outboxes.items() if not posted]
-        people = [dict(zip(askers.c.keys(), row, strict=True)) for row in changes.askers]
-        async with self._transaction() as connection:
-            await _upsert(connection, tasks, [vars(record) for record in changes.saved])
-            await _upsert(connection, askers, people)
-            await _upsert(connection, outboxes, kept)
-            for table, keys in ((tasks, changes.removed), (outboxes, dropped)):
-                if keys:
-                    await connection.execute(delete(table).where(table.c.key.in_(keys)))
-            if changes.handled:
-                await connection.execute(update(events).where(events.c.id.in_(changes.handled)).values(payload=None))
-            if changes.entries:
-                await connection.execute(audit.insert(), [asdict(entry) for entry in changes.entries])
+        people = {(task, person): active_at for task, person, active_at in changes.askers}
+        rows: dict[str, list[dict[str, Any]]] = {
+            "saved": [vars(record) for record in changes.saved],
+            "removed": [{"key": key} for key in changes.removed],
+            "askers": [{"task": task, "person": person, "active_at": at} for (task, person), at in people.items()],
+            "kept": [{"key": key, "posted": posted} for key, posted in changes.outboxes.items() if posted],
+            "dropped": [{"key": key} for key, posted in changes.outboxes.items() if not posted],
+            "handled": [{"id": event} for event in changes.handled],
+            "entries": [asdict(entry) for entry in changes.entries],
+        }
+        async with self._transaction(one_statement=True) as connection:
+            await _WRITE.run(connection, rows)
 
     async def pending(self) -> list[Pending]:
         """Unhandled events, oldest first, each with its task's record."""
         query = select(events.c.id, events.c.task, events.c.payload, tasks.c.state, tasks.c.display)
         joined = query.select_from(events.outerjoin(tasks, tasks.c.key == events.c.task))
-        async with self._transaction() as connection:
+        async with self._transaction(one_statement=True) as connection:
             rows = await connection.execute(joined.where(events.c.payload.is_not(None)).order_by(events.c.id))
         return [Pending(*row) for row in rows]
 
     async def needing_work(self, now: float) -> list[Record]:
         """Records that are open, or due to be tidied."""
         query = select(tasks).where(tasks.c.open == True).union(select(tasks).where(tasks.c.tidy_at <= now))  # noqa: E712
-        async with self._transaction() as connection:
+        async with self._transaction(one_statement=True) as connection:
             return [Record(**row) for row in (await connection.execute(query)).mappings()]
 
     async def state(self, key: str) -> str | None:
@@ -93,21 +104,14 @@ class Records:
 
     async def recent(self, person: str, limit: int) -> list[str]:
         theirs = select(tasks.c.state).join(askers, askers.c.task == tasks.c.key).where(askers.c.person == person)
-        async with self._transaction() as connection:
+        async with self._transaction(one_statement=True) as connection:
             return list(await connection.scalars(theirs.order_by(askers.c.active_at.desc()).limit(limit)))
 
     async def askers_of(self, key: str) -> list[str]:
-        async with self._transaction() as connection:
+        async with self._transaction(one_statement=True) as connection:
             return list(await connection.scalars(select(askers.c.person).where(askers.c.task == key)))
 
     async def _text(self, query: Select[Any]) -> str | None:
-        async with self._transaction() as connection:
+        async with self._transaction(one_statement=True) as connection:
             found: str | None = await connection.scalar(query)
         return found
-
-
-async def _upsert(connection: AsyncConnection, table: Table, rows: list[dict[str, Any]]) -> None:
-    if rows:
-        statement = insert(connection, table)
-        others = {column.name: statement.excluded[column.name] for column in table.c if not column.primary_key}
-        await connection.execute(statement.on_conflict_do_update(index_elements=table.primary_key, set_=others), rows)

@@ -1,5 +1,6 @@
 import asyncio
 import stat
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,8 @@ from bot.store.database import Database, StoreError
 from bot.store.inbox import Inbox
 from bot.store.records import Changes, Record, Records
 from tests.support.databases import needs_postgres, postgres
+from tests.support.relay import relayed
+from tests.support.slack_client import until
 
 
 @pytest.fixture(params=["sqlite", pytest.param("postgres", marks=needs_postgres)])
@@ -118,3 +121,42 @@ async def test_an_always_counts_as_lasting_unless_it_is_known_not_to_have_arrive
     entries += [entry(card="refused", choice="always", event="undelivered"), entry(choice="always", event="refused")]
     await Records(database.transaction).write(Changes(entries=entries))
     assert [found.action for found in await Audit(database).lasting_approvals()] == ["unknown"]
+
+
+async def test_a_write_that_the_store_refuses_in_part_leaves_nothing(database):
+    inbox, records = Inbox(database, Background(), lambda: None), Records(database.transaction)
+    await inbox.add("a", "task", "a")
+    [event] = await records.pending()
+    with pytest.raises(StoreError):
+        await records.write(
+            Changes(saved=[Record("task", "state", True, None)], handled=[event.id], entries=[entry(person=None)])
+        )
+    assert await records.pending() == [event]
+
+
+async def test_a_transaction_after_a_lone_statement_is_still_rolled_back(database):
+    await database.probe()
+    with suppress(ZeroDivisionError):
+        async with database.transaction() as connection:
+            await connection.execute(text("DELETE FROM owner"))
+            raise ZeroDivisionError
+    assert (await execute(database, "SELECT bot_user FROM owner")).all() == [("U1",)]
+
+
+@needs_postgres
+async def test_each_use_of_postgres_is_one_round_trip_and_a_closed_connection_is_replaced():
+    async with postgres() as url, relayed(url) as relay:
+        database = Database(relay.url)
+        await database.prepare("T1", "U1")
+        inbox, records = Inbox(database, Background(), lambda: None), Records(database.transaction)
+        for size in (1, 3):  # The first pass prepares the statements.
+            before, keys = relay.round_trips, [f"{size}:{number}" for number in range(size)]
+            await asyncio.gather(*(inbox.add(key, key, "payload") for key in keys))
+            handled = [row.id for row in await records.pending()]
+            saved = [Record(key, "state", True, None) for key in keys]
+            await records.write(Changes(saved, ["old"], [(keys[0], "U2", 1)], {"o": "{}"}, handled, [entry()] * size))
+        assert (relay.round_trips - before, len(handled)) == (3, 3)
+        relay.cut()
+        await until(lambda: not relay.connections)
+        assert await records.pending() == []
+        await database.close()
