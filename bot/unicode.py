@@ -20,7 +20,8 @@ def loads(source: str) -> Any:
     if may_be_ill_formed(source):
         source = _ESCAPE.sub(lambda escape: escape[0] if escape[1] else "\ufffd", source)
     try:
-        return json.loads(source)
+        # The hook is Python code, at which a thread that parses a large text lets the event loop run.
+        return json.loads(source, object_hook=lambda fields: fields)
     except RecursionError:
         raise ValueError("the JSON is nested too deeply") from None
 

@@ -1,30 +1,37 @@
 """Mobilerun's ten chat endpoints."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import quote
 
+from pydantic import TypeAdapter
+
 from bot import unicode
 from bot.assistant.cards import Choice
-from bot.assistant.errors import Gone, Rejected
+from bot.assistant.errors import Gone, Rejected, TooLarge
 from bot.assistant.files import Files
 from bot.assistant.history import History, Session
 from bot.assistant.http import Http, typed_errors
+from bot.assistant.pages import Pages
 from bot.assistant.stream import Stream
 from bot.core.ask import Answer
 from bot.core.ids import SessionId
 
 HISTORY_LIMIT = 100
+MOST_HISTORY_BYTES = 100 * 2**20
+MOST_SESSION_LIST_BYTES = 64 * 2**20
 STREAM_OPENS_WITHIN_S = 60
 WAKES_WITHIN_S = 11 * 60
 """A prompt may have to wait for the account's runtime, which can take ten minutes to wake."""
 _CHAT = "assistant/chat"
+_SESSION = TypeAdapter(Session)
 
 
 class Assistant:
     def __init__(self, base_url: str, api_key: str, agent: str | None = None) -> None:
         self._http = Http(base_url, api_key)
+        self._pages = Pages(self._http)
         self._persona = {"agent": agent} if agent else {}
         self._history_readers = [self._history_by_query, self._history_by_path]
         self.files = Files(self._http)
@@ -33,9 +40,10 @@ class Assistant:
         await self._http.close()
 
     async def sessions(self) -> list[Session]:
-        response = await self._http.call("GET", f"{_CHAT}/sessions")
-        with typed_errors():
-            return [Session.model_validate(session) for session in unicode.loads(response.text)["sessions"]]
+        def read(listed: Any) -> list[Session]:
+            return [_SESSION.validate_python(session) for session in listed["sessions"]]
+
+        return (await self._pages.get(f"{_CHAT}/sessions", {}, read, MOST_SESSION_LIST_BYTES))[0]
 
     async def session(self, session_id: SessionId) -> Session | None:
         """There is no endpoint for one session. An archived one is not listed."""
@@ -45,7 +53,7 @@ class Assistant:
         body = {"title": title, "description": description, **self._persona}
         response = await self._http.call("POST", f"{_CHAT}/sessions", json=body, idempotency_key=idempotency_key)
         with typed_errors():
-            return Session.model_validate(unicode.loads(response.text)["session"])
+            return _SESSION.validate_python(unicode.loads(response.text)["session"])
 
     async def update_session(
         self, session_id: SessionId, *, title: str | None = None, pinned: bool | None = None, archive: bool = False
@@ -71,19 +79,33 @@ class Assistant:
             return None
         return Stream(response)
 
-    async def history(self, session_id: SessionId) -> History:
+    async def history(
+        self,
+        session_id: SessionId,
+        limit: int = HISTORY_LIMIT,
+        enough: Callable[[History], bool] = lambda _page: True,
+        urgent: asyncio.Event | None = None,
+    ) -> History:
+        """The last `limit` messages, or more until they are enough. `urgent` ends a wait behind large reads."""
+        while True:
+            page = await self._page(session_id, min(limit, HISTORY_LIMIT), urgent)
+            if not page.truncated or limit >= HISTORY_LIMIT or enough(page):
+                return page
+            limit *= 3
+
+    async def _page(self, session_id: SessionId, limit: int, urgent: asyncio.Event | None) -> History:
         """The vendor's SDKs give two addresses for history. The one that answered last is tried first."""
         first, second = self._history_readers
         try:
-            return await first(session_id)
+            return await first(session_id, limit, urgent)
         except (Gone, Rejected) as error:
-            if error.code == "session_machine_replaced":
+            if _is_no_matter_of_address(error):
                 raise
             first_error = error
         try:
-            history = await second(session_id)
+            history = await second(session_id, limit, urgent)
         except (Gone, Rejected) as error:
-            if error.code == "session_machine_replaced" or isinstance(error, Gone) == isinstance(first_error, Gone):
+            if _is_no_matter_of_address(error) or isinstance(error, Gone) == isinstance(first_error, Gone):
                 raise
             # Either error may be about the address, so the session list decides whether the session is gone.
             gone, rejected = (error, first_error) if isinstance(error, Gone) else (first_error, error)
@@ -109,18 +131,28 @@ class Assistant:
     async def _answer(self, path: str, body: dict[str, Any], session_id: SessionId, key: str | None = None) -> None:
         await self._http.call("POST", f"{_CHAT}/{path}", json=body | {"sessionId": session_id}, idempotency_key=key)
 
-    async def _history_by_query(self, session_id: SessionId) -> History:
-        query = {"sessionId": session_id, "limit": HISTORY_LIMIT}
-        response = await self._http.call("GET", f"{_CHAT}/messages", params=query)
-        with typed_errors():
-            return History.model_validate(unicode.loads(response.text))
+    async def _history_by_query(self, session_id: SessionId, limit: int, urgent: asyncio.Event | None) -> History:
+        def read(page: Any) -> History:
+            history = History.model_validate(page)
+            if history.truncated is None:  # The field is optional, and a full page may have more before it.
+                history.truncated = len(page["messages"]) >= limit
+            return history
 
-    async def _history_by_path(self, session_id: SessionId) -> History:
-        query = {"limit": HISTORY_LIMIT}
-        response = await self._http.call("GET", f"{_session_path(session_id)}/messages", params=query)
-        with typed_errors():
-            page = unicode.loads(response.text)
+        query = {"sessionId": session_id, "limit": limit}
+        history, size = await self._pages.get(f"{_CHAT}/messages", query, read, MOST_HISTORY_BYTES, urgent)
+        return history.sized(size)
+
+    async def _history_by_path(self, session_id: SessionId, limit: int, urgent: asyncio.Event | None) -> History:
+        def read(page: Any) -> History:
             return History.model_validate({"messages": page["data"], "truncated": page["hasMore"], **page["turn"]})
+
+        path = f"{_session_path(session_id)}/messages"
+        history, size = await self._pages.get(path, {"limit": limit}, read, MOST_HISTORY_BYTES, urgent)
+        return history.sized(size)
+
+
+def _is_no_matter_of_address(error: Gone | Rejected) -> bool:
+    return isinstance(error, TooLarge) or error.code == "session_machine_replaced"
 
 
 def _session_path(session_id: SessionId) -> str:

@@ -98,6 +98,15 @@ class Rejected(AssistantError):
     """400, or another 4xx: Mobilerun will not take this request."""
 
 
+class TooLarge(Rejected):
+    """The answer is past our limit, and asking again will not shrink it."""
+
+    def __init__(self, limit_bytes: int) -> None:
+        super().__init__()
+        self.limit_mb = limit_bytes // 2**20
+        self.args = (f"its answer is over the limit of {self.limit_mb} MB",)
+
+
 class KeyReused(Rejected):
     """422 `idempotency_key_reused`."""
 

@@ -6,6 +6,7 @@ from itertools import dropwhile, takewhile
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, OnErrorOmit
+from pydantic import dataclasses as validated
 from pydantic.alias_generators import to_camel
 
 from bot.assistant.errors import brief
@@ -30,16 +31,29 @@ class Wire(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, extra="allow")
 
 
-class Session(Wire):
+@validated.dataclass(frozen=True, slots=True, config=ConfigDict(alias_generator=to_camel))
+class Session:
+    """Not a model, which is ten times the size: an account can have tens of thousands."""
+
     id: SessionId
     cost_usd: float | None = None
     context_exhausted_at: str | None = None
+    turn_active: bool | None = None
+    last_active_at: str | None = None
+
+
+def _without_tool_output(parts: Any) -> Any:
+    """Screenshots and other tool output are most of a history's size, and are never shown."""
+    for part in parts if isinstance(parts, list) else []:
+        if isinstance(part, dict):
+            part.pop("output", None)
+    return parts or []
 
 
 class Message(Wire):
     id: str
     role: str
-    parts: Annotated[list[Any], BeforeValidator(lambda parts: parts or [])] = []
+    parts: Annotated[list[Any], BeforeValidator(_without_tool_output)] = []
     turn_id: str | None = None
     synthetic: bool | None = None
     source: str | None = None
@@ -96,6 +110,28 @@ class History(Wire):
     last_turn_outcome: str | None = None
     turn_state: TurnState | None = None
     truncated: bool | None = None
+    _size: int = 0
+
+    @property
+    def size(self) -> int:
+        """Of the page as it was sent, in bytes."""
+        return self._size
+
+    def sized(self, size: int) -> "History":
+        self._size = size
+        return self
+
+    def reaches(self, bookmark: Bookmark) -> bool:
+        return any(message.id == bookmark.after for message in self.messages)
+
+    def length_from(self, bookmark: Bookmark) -> int:
+        """How many messages a page needs to reach the bookmark."""
+        return len(self._since(bookmark)[0]) + 1
+
+    @property
+    def can_bookmark(self) -> bool:
+        """Whether this page is long enough to bookmark the running turn, or else the next."""
+        return (self.bookmark_running() if self.turn_active else self.bookmark_next("")).after is not None
 
     @property
     def has_an_open_turn(self) -> bool:

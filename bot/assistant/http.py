@@ -34,6 +34,12 @@ class Http:
             response = await self._calls.request(method, self.base_url.join(path), headers=headers, **request)
             return await checked(response)
 
+    async def open(self, path: str, query: dict[str, Any]) -> httpx.Response:
+        """A GET whose body the caller reads, and closes."""
+        request = self._calls.build_request("GET", self.base_url.join(path), headers=self.credentials, params=query)
+        with typed_errors():
+            return await checked(await self._calls.send(request, stream=True))
+
     async def open_stream(self, method: str, path: str, **request: Any) -> httpx.Response:
         headers = self.credentials | {"Accept": "text/event-stream", "Accept-Encoding": "identity"}
         # No read timeout: a stream is rightly silent for as long as a card is open.

@@ -36,6 +36,8 @@ class Stream:
                     frame = json.loads(event.data)
                 except (ValueError, RecursionError):
                     frame = None
+                if isinstance(frame, dict):
+                    frame.pop("output", None)  # A tool's output can be huge, and is never shown.
                 if isinstance(frame, dict) and (self._half_emoji or unicode.may_be_ill_formed(event.data)):
                     for whole in self._with_whole_emoji(frame):
                         yield unicode.loads(json.dumps(whole))

@@ -1,7 +1,8 @@
 """What is known of a task only in memory, because Mobilerun can tell it again."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 
 from bot import clock
 from bot.assistant.stream import Stream
@@ -18,10 +19,15 @@ class Live:
         """The stream that a send opened, until the job that follows the turn takes it."""
         self.mobilerun_turn_id: str | None = None
         self.abort_accepted = False
-        self.reading_history = asyncio.Lock()
-        """Held for each read, so that a later answer is never an older one."""
+        self.history_length = 0
+        """How many messages it last took to reach the start of the turn."""
+        self.history_bytes = 0
+        self.history_too_large = False
         self.worth_a_look = asyncio.Event()
         """Makes the job that follows the turn read history now, and not at its next poll."""
+        self._reading_history = asyncio.Lock()
+        self._urgent_readers = 0
+        self._urgent = asyncio.Event()
         self._redraw = redraw
         self._trouble: Trouble | None = None
         self._trouble_since = 0.0
@@ -33,6 +39,24 @@ class Live:
 
     def begin_turn(self) -> None:
         self.transcript, self.mobilerun_turn_id, self.abort_accepted = Transcript(), None, False
+        self.history_length, self.history_bytes, self.history_too_large = 0, 0, False
+
+    @asynccontextmanager
+    async def reading_history(self, *, urgent: bool) -> AsyncIterator[asyncio.Event]:
+        """One read at a time, so that a later answer is never an older one.
+
+        The event is set while an urgent read is under way or waits, and so hurries the reads before it too.
+        """
+        self._urgent_readers += urgent
+        if urgent:
+            self._urgent.set()
+        try:
+            async with self._reading_history:
+                yield self._urgent
+        finally:
+            self._urgent_readers -= urgent
+            if not self._urgent_readers:
+                self._urgent.clear()
 
     def note_trouble(self, trouble: Trouble | None) -> None:
         """What is wrong with Mobilerun. The status line says so if it lasts."""

@@ -1,25 +1,45 @@
-"""Reads a task's history, for all of its workers."""
+"""Reads the end of a task's history, for all of its workers."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
+import structlog
+
 from bot import clock
+from bot.assistant import client, errors
 from bot.assistant.client import Assistant
 from bot.assistant.history import History, Snapshot
 from bot.core.evidence import HISTORY_LAG_S
 from bot.core.rules.cards import HistoryShowedCards
+from bot.core.rules.notifying import Say
 from bot.core.turn import Turn
 from bot.runtime.runner import TaskRunner
+from bot.views import too_large
+
+SHORTEST_TURN = 3
+"""The message before a turn, its prompt and its reply. Each open card is one more."""
+
+log = structlog.get_logger()
 
 
 async def read(runner: TaskRunner, assistant: Assistant) -> History:
-    session = runner.task.session.id
-    assert session
-    async with runner.live.reading_history:
-        return await assistant.history(session)
+    """Enough to bookmark a turn, and to look for each send whose fate is not known."""
+    turns = filter(None, [runner.task.possible_turn, *(missed.turn for missed in runner.task.missed)])
+    bookmarks = [turn.bookmark for turn in turns]
+
+    def enough(page: History) -> bool:
+        return page.can_bookmark and all(map(page.reaches, bookmarks))
+
+    return await _read(runner, assistant, SHORTEST_TURN if bookmarks else 1, enough, urgent=False)
 
 
-async def snapshot(runner: TaskRunner, assistant: Assistant, turn: Turn) -> Snapshot:
-    found, stream = (await read(runner, assistant)).snapshot(turn.bookmark), runner.live.transcript.stream
+async def snapshot(runner: TaskRunner, assistant: Assistant, turn: Turn, *, urgent: bool = True) -> Snapshot:
+    """An urgent read, as for a decision or a Stop, never waits for other sessions' large ones."""
+    live = runner.live
+    limit = max(SHORTEST_TURN + len(runner.task.open_cards), live.history_length + 1)
+    page = await _read(runner, assistant, limit, lambda page: page.reaches(turn.bookmark), urgent=urgent)
+    live.history_length, live.history_bytes = page.length_from(turn.bookmark), page.size
+    found, stream = page.snapshot(turn.bookmark), live.transcript.stream
     if found.running:
         runner.live.mobilerun_turn_id = found.turn_id
     # Mobilerun accepted the turn, so history that has not heard of it yet is only behind.
@@ -29,3 +49,20 @@ async def snapshot(runner: TaskRunner, assistant: Assistant, turn: Turn) -> Snap
 
 def cards_in(found: Snapshot, turn: Turn, *, raise_new: bool) -> HistoryShowedCards:
     return HistoryShowedCards(turn.id, tuple(found.reply.asks), found.reply.from_the_start, raise_new)
+
+
+async def _read(
+    runner: TaskRunner, assistant: Assistant, limit: int, enough: Callable[[History], bool], *, urgent: bool
+) -> History:
+    session, live = runner.task.session.id, runner.live
+    assert session
+    async with live.reading_history(urgent=urgent) as hurry:
+        if live.history_too_large and runner.task.turn:  # A turn only grows.
+            raise errors.TooLarge(client.MOST_HISTORY_BYTES)
+        try:
+            return await assistant.history(session, limit, enough, hurry)
+        except errors.TooLarge as error:
+            live.history_too_large = True
+            log.warning("a page of history is too large to read", limit_mb=error.limit_mb)
+            runner.commit(Say(too_large.history(error.limit_mb)))
+            raise
