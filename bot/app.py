@@ -17,11 +17,12 @@ from bot.policy import Policy
 from bot.runtime import reminders
 from bot.runtime.authority import Authority
 from bot.runtime.commit import Commits
-from bot.runtime.context_limit import ContextLimit
 from bot.runtime.home import Home
 from bot.runtime.messenger import Messenger
+from bot.runtime.polling import Polling
 from bot.runtime.queue import SlotQueue
 from bot.runtime.services import Services
+from bot.runtime.session_list import SessionList
 from bot.runtime.workspace import Workspace
 from bot.settings import Settings
 from bot.slack.api import Identity, Slack
@@ -157,6 +158,7 @@ class App:
         reminders.measure_cards(workspace.runners)
         background.spawn(reminders.keep_reminding(services, workspace.runners))
         background.spawn(home.resume())
+        background.spawn(services.session_list.run())
         log.info("running the workspace")
         try:
             await asyncio.shield(background.spawn(workspace.run(Dispatcher(services, home))))
@@ -178,7 +180,8 @@ class App:
                 self._slack, self._identity, self._directory, self._inbox, records, commits, background
             ),
             assistant=self._assistant,
-            context_limit=ContextLimit(self._assistant),
+            session_list=SessionList(self._assistant),
+            polling=Polling(),
             queue=SlotQueue(),
             inbox=self._inbox,
             records=records,

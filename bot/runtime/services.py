@@ -7,9 +7,10 @@ from bot.background import Background
 from bot.policy import Policy
 from bot.runtime.authority import Authority
 from bot.runtime.commit import Commits
-from bot.runtime.context_limit import ContextLimit
 from bot.runtime.messenger import Messenger
+from bot.runtime.polling import Polling
 from bot.runtime.queue import SlotQueue
+from bot.runtime.session_list import SessionList
 from bot.settings import Settings
 from bot.slack.api import Identity, Slack
 from bot.slack.directory import Directory
@@ -30,7 +31,8 @@ class Services:
     authority: Authority
     messenger: Messenger
     assistant: Assistant
-    context_limit: ContextLimit
+    session_list: SessionList
+    polling: Polling
     queue: SlotQueue
     inbox: Inbox
     records: Records

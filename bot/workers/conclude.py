@@ -44,8 +44,10 @@ async def conclude(
         metrics.turns.labels(label).inc()
         log.info("a turn ended", outcome=label, seconds=round(each.seconds, 1))
     session = ended.task.session
-    if session.id and session.stage != "exhausted" and await services.context_limit.is_exhausted(session.id):
-        runner.commit(ContextUsedUp(session.id))
+    if session.id and session.stage != "exhausted" and not services.session_list.failure:
+        await services.session_list.refreshed()  # The turn is over and shown, and the next one is another job.
+        if (listed := services.session_list.sessions.get(session.id)) and listed.context_exhausted_at:
+            runner.commit(ContextUsedUp(session.id))
 
 
 def _from_stream(transcript: Transcript) -> str:
