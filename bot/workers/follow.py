@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import structlog
@@ -12,7 +13,7 @@ from bot.assistant.client import WAKES_WITHIN_S
 from bot.assistant.history import Snapshot
 from bot.assistant.reply import Reply
 from bot.assistant.stream import Stream
-from bot.background import woken
+from bot.background import first_of
 from bot.core.rules.notifying import Say
 from bot.core.task import Task
 from bot.runtime.runner import TaskRunner
@@ -26,6 +27,8 @@ from bot.workers.listen import Listener
 POLL_S = 2
 REPLAY_WITHIN_S = 0.3
 SILENCE_S, LONGEST_SILENCE_S = 15, 120
+CHECK_BYTES_A_SECOND, LONGEST_CHECK_S = 50_000, 600
+"""A large turn's silences are checked less often, so that the bytes read grow with its length and no faster."""
 RESUMES_WITHIN_S = 45
 OUTCOME_WITHIN_S = 30
 RECHECK_ACCOUNT_S = 60
@@ -38,7 +41,10 @@ class Follower:
         assert runner.task.turn
         self._runner, self._services, self._live = runner, services, runner.live
         self._turn = runner.task.turn
+        assert runner.task.session.id
+        self._session = runner.task.session.id
         self._files = FileSharer(runner, services)
+        self._usual_silence_s: float = SILENCE_S
         self._attach_from = 0.0
         self._alive_at = clock.monotonic()
         self._shut_down_at: float | None = None
@@ -52,8 +58,17 @@ class Follower:
             if watched != (watched := _worth_a_look(self._runner.task)):
                 self._live.worth_a_look.set()
 
+        sessions, was_active = self._services.session_list, True
+
+        def on_listed() -> None:
+            nonlocal was_active
+            if listed := sessions.sessions.get(self._session):
+                if was_active and listed.turn_active is False:  # It may have ended behind a dead stream.
+                    self._live.worth_a_look.set()
+                was_active = listed.turn_active is not False
+
         self._live.worth_a_look.clear()
-        with self._runner.watching(on_change):
+        with self._runner.watching(on_change), sessions.watching(on_listed):
             try:
                 outcome, snapshot, reason = await self._until_over()
                 await conclude(self._runner, self._services, self._files, outcome, snapshot, reason)
@@ -64,7 +79,7 @@ class Follower:
         """The outcome if it is known, history's last word, and Mobilerun's reason if it refused to give one."""
         live, pauses = self._live, clock.backoff(0.3, 10)
         while True:
-            known, wait_s = len(live.transcript.text), 0.0
+            known, wait_s, failed = len(live.transcript.text), 0.0, False
             try:
                 snapshot = await self._connect_once()
                 if self._is_over(snapshot):
@@ -75,15 +90,15 @@ class Follower:
                 if self._stopping:
                     return problem.obstacle, None, problem.reason
                 self._wait_for_the_account(problem)
-                wait_s = RECHECK_ACCOUNT_S
+                wait_s, failed = RECHECK_ACCOUNT_S, True
             except errors.AssistantError as failure:
                 if not isinstance(failure, errors.Unavailable) and self._has_waited_enough():
                     return None if live.abort_accepted or self._stream_finished else "unreadable", None, failure.reason
                 live.note_trouble("unanswered")
-                wait_s = failure.retry_after_s
+                wait_s, failed = failure.retry_after_s, True
             if len(live.transcript.text) > known:
                 self._alive_at, pauses = clock.monotonic(), clock.backoff(0.3, 10)
-            await self._pause(max(wait_s, min(next(pauses), POLL_S if self._stopping else math.inf)))
+            await self._pause(max(wait_s, min(next(pauses), POLL_S if self._stopping else math.inf)), failed=failed)
 
     @property
     def _stopping(self) -> bool:
@@ -94,10 +109,17 @@ class Follower:
         stream = self._live.transcript.stream
         return bool(stream and stream.finished)
 
-    async def _pause(self, seconds: float) -> None:
-        """Only a Stop cuts it short."""
+    async def _pause(self, seconds: float, *, failed: bool) -> None:
+        """After a failure it also waits for its turn, if Mobilerun seems to be down. Only a Stop cuts it short."""
         stopped_by = self._runner.task.stopped_by
-        await self._runner.until(lambda task: task.stopped_by != stopped_by, seconds)
+
+        async def wait() -> bool:
+            await asyncio.sleep(seconds)
+            if failed and not stopped_by:
+                await self._services.polling.may_retry()
+            return False
+
+        await first_of(wait(), self._runner.until(lambda task: task.stopped_by != stopped_by))
 
     def _wait_for_the_account(self, problem: errors.AccountProblem) -> None:
         """The turn runs on in Mobilerun, so giving it up would lose its reply and its cards."""
@@ -123,12 +145,10 @@ class Follower:
 
     async def _attach(self) -> Stream | None:
         """Without a stream, history still tells all, only later."""
-        session = self._runner.task.session.id
-        assert session
         if clock.monotonic() < self._attach_from:
             return None
         try:
-            return await self._services.assistant.attach(session)
+            return await self._services.assistant.attach(self._session)
         except errors.AssistantError as refusal:
             if isinstance(refusal, errors.MachineReplaced) and (await self._look()).running:
                 raise
@@ -157,15 +177,19 @@ class Follower:
 
     async def _watch(self, reading: asyncio.Task[None], listener: Listener) -> Snapshot:
         """Until the turn or the stream is over. Silence is normal, so history is asked what it means."""
-        live, silences, lively = self._live, clock.backoff(SILENCE_S, LONGEST_SILENCE_S), True
+        live, silences, lively = self._live, self._silences(), True
         while True:
             frames, in_step = listener.frames, live.transcript.in_step
             impatient = self._stopping or (lively and not in_step)
-            called = reading.done() or await woken(live.worth_a_look, POLL_S if impatient else next(silences))
+            if not reading.done():
+                waiting = asyncio.sleep(POLL_S) if impatient else self._sit_out(next(silences), listener)
+                await first_of(waiting, live.worth_a_look.wait())
+            called = reading.done() or live.worth_a_look.is_set()
+            live.worth_a_look.clear()
             if listener.frames > frames:
                 self._alive_at = clock.monotonic()
             if lively := called or listener.frames > frames:
-                silences = clock.backoff(SILENCE_S, LONGEST_SILENCE_S)
+                silences = self._silences()
                 if in_step and not called and not impatient:
                     continue
             stream_ended = reading.done()
@@ -174,19 +198,37 @@ class Follower:
             except (errors.Unavailable, errors.Rejected) as failure:
                 if stream_ended:
                     raise
-                await self._pause(failure.retry_after_s)
+                await self._pause(failure.retry_after_s, failed=not isinstance(failure, errors.TooLarge))
                 continue
             dead = in_step and not lively and _is_ahead(snapshot.reply, listener.reply)
             if not snapshot.running or stream_ended or dead:
                 return snapshot
+            if in_step and not lively and not self._runner.task.open_cards:  # A false alarm: its steps are slow.
+                self._usual_silence_s = min(2 * self._usual_silence_s, LONGEST_SILENCE_S)
             if in_step:
                 self._runner.commit(history.cards_in(snapshot, self._turn, raise_new=False))
             else:
                 self._take_in(snapshot)
                 listener.report_cards()
 
+    def _silences(self) -> Iterator[float]:
+        return clock.backoff(self._usual_silence_s, LONGEST_SILENCE_S)
+
+    async def _sit_out(self, silence_s: float, listener: Listener) -> None:
+        """A card can be open for days, so all turns that wait on one share a budget for their checks."""
+        frames = listener.frames
+        await asyncio.sleep(max(silence_s, min(self._live.history_bytes / CHECK_BYTES_A_SECOND, LONGEST_CHECK_S)))
+        if self._runner.task.open_cards and listener.frames == frames:
+            await self._services.polling.turn()
+
     async def _look(self) -> Snapshot:
-        snapshot = await history.snapshot(self._runner, self._services.assistant, self._turn)
+        try:
+            snapshot = await history.snapshot(self._runner, self._services.assistant, self._turn, urgent=self._stopping)
+        except errors.AssistantError as error:
+            if not isinstance(error, errors.Gone | errors.TooLarge):
+                self._services.polling.failed(self._session)
+            raise
+        self._services.polling.succeeded()
         self._live.note_trouble(None)
         # History that has not heard of an accepted turn may be waiting for the runtime to wake.
         if snapshot.idle or not (snapshot.running or snapshot.begun or self._stream_finished):
