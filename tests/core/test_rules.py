@@ -196,3 +196,9 @@ def test_a_task_that_is_set_aside_only_aborts_and_takes_no_request_until_then():
     task = after(decided("reject")[0], stopping.Halt(SetAside(), "bot"))
     assert [job.kind for job in due(task, 0)] == ["abort"]
     assert refusal(task, request(ASKER, "2.0")) == Reason.STOPPING
+
+
+def test_a_sent_request_makes_its_author_an_asker_even_if_the_send_gets_no_answer():
+    task = after(waiting(), request(OTHER, "2.0"))
+    task = after(task, sending.BeginSend(task.waiting, 0, Bookmark(None, "pay")), sending.SendAnswered("unknown"))
+    assert task.askers == ("asker", "other")

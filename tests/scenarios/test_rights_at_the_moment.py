@@ -173,3 +173,19 @@ async def test_an_allow_does_not_overtake_a_stop_whose_author_is_being_looked_up
     await team.approver.tap(card, "Allow once")
     await thread.ends("Stopped by")
     assert assistant.decisions == []
+
+
+async def test_home_leaves_a_card_out_if_slack_cannot_say_whose_it_is(team, slack, assistant, colleague):
+    assistant.will(SEVERANCE)
+    await (await colleague.mention("do the payroll", ROOM)).card()
+    slack.faults.plan("users.conversations", Fault(200, {"ok": False, "error": "invalid_cursor"}))
+    await colleague.open_home()
+    assert "severance" not in words(await colleague.home())
+
+
+async def test_what_someone_else_writes_without_a_mention_is_left_alone(bot, team, assistant):
+    thread = await team.member.mention("one")
+    await bot.rests()
+    await team.approver.reply(thread, "two")
+    await bot.rests()
+    assert (assistant.prompts, team.approver.notes) == (["one"], [])

@@ -82,9 +82,10 @@ async def test_a_record_that_cannot_be_read(bot, two_tasks):
 
 async def test_a_record_that_the_store_refuses_while_it_takes_others(bot, team, time, two_tasks):
     doomed, card, check = two_tasks
-    bot.query(
+    await asyncio.to_thread(
+        bot.query,
         f"CREATE TRIGGER refuse BEFORE INSERT ON tasks WHEN NEW.key LIKE '%{doomed.ts}' "
-        "BEGIN SELECT RAISE(ABORT, 'too big'); END"
+        "BEGIN SELECT RAISE(ABORT, 'too big'); END",
     )
     await team.approver.tap(copy.copy(card), "Allow once")
     await (await team.approver.mention("meanwhile")).ends()
@@ -92,9 +93,10 @@ async def test_a_record_that_the_store_refuses_while_it_takes_others(bot, team, 
 
 
 async def test_an_event_that_the_store_refuses_takes_no_other_in_its_batch_with_it(bot, team, slack, assistant, logs):
-    bot.query(
+    await asyncio.to_thread(
+        bot.query,
         "CREATE TRIGGER refuse BEFORE INSERT ON events WHEN NEW.payload LIKE '%poison%' "
-        "BEGIN SELECT RAISE(ABORT, 'bad row'); END"
+        "BEGIN SELECT RAISE(ABORT, 'bad row'); END",
     )
     channel, texts = team.member.direct_channel, ["one", "two", "poison", "three", "four"]
     events = [team.member.write(text, channel).wire() | {"channel": channel} for text in texts]

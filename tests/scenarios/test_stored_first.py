@@ -6,19 +6,23 @@ from contextlib import asynccontextmanager
 import pytest
 
 from bot.sandbox.assistant.script import Gate, ask_approval, emit, say
-from tests.support.slack_client import until, words
+from tests.support.slack_client import BOT, until, words
 
 
 @pytest.fixture
 def refusing(bot, logs, time):
     @asynccontextmanager
     async def refuse(table, rows, effect):
-        bot.query(f"CREATE TRIGGER refuse BEFORE INSERT ON {table} WHEN {rows} BEGIN SELECT RAISE(ABORT, 'full'); END")
+        # In a thread, since the bot may hold the store's lock, and needs this loop to release it.
+        await asyncio.to_thread(
+            bot.query,
+            f"CREATE TRIGGER refuse BEFORE INSERT ON {table} WHEN {rows} BEGIN SELECT RAISE(ABORT, 'full'); END",
+        )
         yield
         await until(lambda: any("store failed" in entry["event"] for entry in logs))
         await time.passes(5)
         assert not effect()
-        bot.query("DROP TRIGGER refuse")
+        await asyncio.to_thread(bot.query, "DROP TRIGGER refuse")
         await until(effect)
         logs[:] = [entry for entry in logs if "store failed" not in entry["event"]]
 
@@ -68,6 +72,15 @@ async def test_an_upload_is_stored_first(team, assistant, refusing):
 
     async with refusing("tasks", "json_array_length(NEW.state, '$.uploads') > 0", uploaded):
         await team.member.mention("pay", files=[team.member.attach("bill.txt", b"120")])
+
+
+async def test_deleting_an_upload_is_stored_first(bot, team, assistant, refusing):
+    thread = await team.member.mention("pay", files=[team.member.attach("bill.txt", b"120")])
+    await bot.rests()
+    async with refusing(
+        "tasks", "NOT json_extract(NEW.state, '$.uploads[0].confirmed')", lambda: assistant.calls["delete"]
+    ):
+        await team.member.reply(thread, f"{BOT} archive")
 
 
 async def test_a_file_share_is_stored_first(team, slack, assistant, refusing):
@@ -122,7 +135,9 @@ async def test_a_job_starts_only_from_what_is_stored(team, assistant, refusing):
 @pytest.mark.parametrize("socket_mode", [True, False], ids=["socket", "http"])
 async def test_nothing_is_acknowledged_unless_it_is_stored(bot, team, slack, logs, payment, socket_mode):
     await bot.restart(socket_mode=socket_mode)
-    bot.query("CREATE TRIGGER refuse BEFORE INSERT ON events BEGIN SELECT RAISE(ABORT, 'full'); END")
+    await asyncio.to_thread(
+        bot.query, "CREATE TRIGGER refuse BEFORE INSERT ON events BEGIN SELECT RAISE(ABORT, 'full'); END"
+    )
     message = team.member.write("go", team.member.direct_channel).wire() | {"channel": team.member.direct_channel}
     events = [message, message | {"type": "app_mention"}, {"type": "app_home_opened", "user": "U1", "tab": "home"}]
     acknowledged = await asyncio.gather(
