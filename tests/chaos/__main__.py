@@ -22,6 +22,7 @@ async def main():
     async with postgres() if options.replicas > 1 else nullcontext() as url:
         storm, found = await blow(Weather(**vars(options), database_url=url), folder)
     print(f"{len(storm.assistant.prompts)} turns, {len(storm.authorised_taps)} cards; endured {dict(storm.endured)}")
+    print(f"{len(storm.witness.unprovable)} decisions could not be proved, and may be shown as unconfirmed")
     print(f"{len(found)} violations", *found[:30], f"Logs are in {folder}", sep="\n")
     return bool(found)
 

@@ -24,9 +24,13 @@ def violations(storm):
     return found
 
 
+def times_sent(assistant):
+    asked = [line for prompt in assistant.prompts for line in prompt.splitlines() if not line.startswith(">")]
+    return Counter(re.findall(r"job\d+", "\n".join(asked)))
+
+
 def _messages(storm):
-    asked = [line for prompt in storm.assistant.prompts for line in prompt.splitlines() if not line.startswith(">")]
-    sent = Counter(re.findall(r"job\d+", "\n".join(asked)))
+    sent = times_sent(storm.assistant)
     yield from (f"{job} was acknowledged but not sent" for job in storm.acknowledged - sent.keys())
     yield from (f"{job} was sent {times} times" for job, times in sent.items() if times > 1)
 
@@ -45,23 +49,34 @@ def _reply(thread, turns):
 
 
 def _decisions(storm, turns):
-    replies = defaultdict(set)
+    replies = defaultdict(list)
     for ident, reply in storm.assistant.replies:
-        replies[ident].add(str(reply))
+        replies[ident].append(str(reply))
     shown = defaultdict(list)
     for message in (message for thread in storm.threads for message in thread.messages):
         for name in _cards(message):
             shown[name].append(words(message))
-    for card in (part["input"] for each in turns.values() for turn in each for part in turn.parts if "input" in part):
+    for ident, name in cards_of(turn for each in turns.values() for turn in each):
+        yield from judge_card(
+            name, replies[ident], storm.authorised_taps[name], shown[name], ident in storm.witness.unprovable
+        )
+
+
+def judge_card(name, given, authorised, shown, unprovable):
+    if len(given) != 1:
+        yield f"{name} was decided {len(given)} times"
+    if set(given) - authorised:
+        yield f"{name} was decided without an authorised tap"
+    truthful = [SHOWN_AS.get(reply, "Answered") for reply in given] + ["Outcome unconfirmed"] * unprovable
+    if len(shown) != 1 or not any(claim in shown[0] for claim in truthful):
+        yield f"{name} was decided {given}, but is shown as {[text[:60] for text in shown]}"
+
+
+def cards_of(turns):
+    """Each card's id at Mobilerun, and its name."""
+    for card in (part["input"] for turn in turns for part in turn.parts if "input" in part):
         if ident := card.get("permissionID") or card.get("questionID"):
-            name, given = card.get("title") or card["questions"][0]["question"], replies[ident]
-            if len(given) != 1:
-                yield f"{name} was decided {len(given)} ways"
-            if given - storm.authorised_taps[name]:
-                yield f"{name} was decided without an authorised tap"
-            truthful = ["unconfirmed", *(SHOWN_AS.get(reply, "Answered") for reply in given)]
-            if len(shown[name]) != 1 or not any(claim in shown[name][0] for claim in truthful):
-                yield f"{name} was decided {given}, but is shown as {[text[:60] for text in shown[name]]}"
+            yield ident, card.get("title") or card["questions"][0]["question"]
 
 
 def _cards(message):

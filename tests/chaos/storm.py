@@ -12,10 +12,11 @@ from bot import manifest
 from bot.sandbox import serving
 from bot.sandbox.assistant.script import ask_approval, ask_question, question, say, use_tool, wait
 from bot.sandbox.faults import Fault
-from tests.chaos.invariants import violations
+from tests.chaos.invariants import cards_of, times_sent, violations
+from tests.chaos.witness import Witness
 from tests.support.launch import launcher
 from tests.support.process import BotProcess
-from tests.support.slack_client import BOT, Team, labels
+from tests.support.slack_client import BOT, Team, labels, words
 from tests.support.time_travel import speed_up
 
 CHOICES = {"Allow once": "once", "Reject": "reject"}
@@ -47,6 +48,7 @@ class Storm:
         self.intruder = self.team.hire("Intruder")
         self.threads, self.acknowledged, self.endured = [], set(), Counter()
         self.authorised_taps = defaultdict(set)
+        self.witness = self.assistant.faults = Witness(self.assistant, self.slack.workspace.now)
         self._dice, self._jobs = random.Random(weather.seed), 0
         self.assistant.improvise = self._script
         self.assistant.parallel_limit = 8
@@ -69,7 +71,7 @@ class Storm:
             await asyncio.sleep(5)
             for thread in self.threads:  # A message may have been stored though its ack was lost, and its asker gone.
                 await self._tap_what_is_open(self.team.approver, thread, self._dice)
-            if not (found := violations(self)) or (self.weather.without and "times" in str(found)):
+            if not (found := violations(self)) or (self.weather.without and "was sent" in str(found)):
                 break
         await asyncio.sleep(10)  # A late repeat would be a violation too.
         return violations(self)
@@ -106,9 +108,15 @@ class Storm:
             for bot in bots:
                 if "leader" in (await bot.health())[1]:
                     await bot.kill()
+                    self.witness.bot_was_killed(self._cards_with_buttons())
                     self.endured["kills"] += 1
                     await bot.start()
                     break
+
+    def _cards_with_buttons(self):
+        names = {_name(message) for thread in self.threads for message in thread.messages if labels(message)}
+        turns = [turn for session in self.assistant.sessions.values() for turn in session.turns]
+        return {ident for ident, name in cards_of(turns) if name in names}
 
     async def _cut_streams(self):
         while True:
@@ -159,14 +167,22 @@ class Storm:
             if "Submit" in labels(card):
                 self.authorised_taps[_name(card)].add(str([[{"label": "A"}]]))
                 await person.tap(card, "Submit", {"pick:0": "1"})
-            elif "Reject" in labels(card):
-                await self._race(card, dice)
+            elif offered := [label for label in CHOICES if label in labels(card)]:
+                await self._race(card, offered, dice)  # A stalled card offers one; after an expired Allow, both.
+            elif "Send again" in labels(card):
+                await self._check_before_sending_again(person, card)
 
-    async def _race(self, card, dice):
+    async def _check_before_sending_again(self, person, held):
+        """As the bot asks of whoever sent something that it can't account for."""
+        job = re.findall(r"job\d+", words(held))[0]
+        self.endured["unconfirmed sends"] += 1
+        await person.tap(held, "Cancel" if job in times_sent(self.assistant) else "Send again")
+
+    async def _race(self, card, offered, dice):
         taps = [(self.intruder, card, "Always allow")]
         for approver in dice.sample(self.approvers, dice.randint(1, 2)):
             copies = [copy for copy in approver.inbox.messages[-30:] if _name(copy) == _name(card) and labels(copy)]
-            label = dice.choice(list(CHOICES))
+            label = dice.choice(offered)
             self.authorised_taps[_name(card)].add(CHOICES[label])
             taps.append((approver, dice.choice([card, *copies]), label))
         self.endured["racing taps"] += len(taps)

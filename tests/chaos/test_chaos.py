@@ -1,5 +1,6 @@
 import pytest
 
+from tests.chaos.invariants import judge_card
 from tests.chaos.storm import Weather, blow
 from tests.support.databases import needs_postgres, postgres
 
@@ -34,3 +35,19 @@ async def test_the_storm_catches_a_missing_safeguard(tmp_path, safeguard):
         Weather(turns=1, people=10, without=safeguard, kills=0, fault_rate=0, send_fault_rate=0.6), tmp_path
     )
     assert any("was sent" in violation and "times" in violation for violation in found)
+
+
+@pytest.mark.parametrize(
+    ("given", "shown", "unprovable", "violation"),
+    [
+        (["once"], "Allowed once", False, None),
+        (["once"], "Outcome unconfirmed", True, None),
+        (["once"], "Outcome unconfirmed", False, "is shown as"),
+        (["once"], "Rejected", True, "is shown as"),
+        (["once", "once"], "Allowed once", True, "decided 2 times"),
+        (["reject"], "Rejected", False, "without an authorised tap"),
+    ],
+)
+def test_the_checker_counts_repeats_and_wants_a_cause_for_unconfirmed(given, shown, unprovable, violation):
+    found = list(judge_card("card", given, {"once"}, [shown], unprovable))
+    assert [violation in each for each in found] == ([True] if violation else [])
