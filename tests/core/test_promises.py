@@ -162,6 +162,8 @@ class People:
                 stalled = card.state.stalled
                 for approver in APPROVERS:
                     self.tap(approver, stalled.verdict.replace("dismiss", "reject") if stalled else "reject", card)
+                if stalled and world.task.card(card.id) in world.task.undecided_cards:
+                    world.commit(Stop(APPROVERS[1], world.tick()))  # Too few may send the same choice again.
             if world.running and not world.running.open_asks:
                 world.running.outcome = "completed"
             self.check_counts()
