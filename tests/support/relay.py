@@ -12,6 +12,7 @@ class Relay:
         self.round_trip_s = 0
         self.round_trips = 0
         """How often a client has spoken after hearing from the server."""
+        self.bytes_received = 0
         self.connections = set()
         self._server = server
 
@@ -29,7 +30,9 @@ class Relay:
             with suppress(ConnectionError):
                 while data := await from_server.read(2**16):
                     answered = True
+                    self.bytes_received += len(data)
                     client.write(data)
+                    await client.drain()
             client.close()
 
         self.connections.add(client)
