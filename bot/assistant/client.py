@@ -31,7 +31,7 @@ _SESSION = TypeAdapter(Session)
 class Assistant:
     def __init__(self, base_url: str, api_key: str, agent: str | None = None) -> None:
         self._http = Http(base_url, api_key)
-        self._pages = Pages(self._http)
+        self._pages, self._lists = Pages(self._http), Pages(self._http)  # Apart, so that no turn waits for the list.
         self._persona = {"agent": agent} if agent else {}
         self._history_readers = [self._history_by_query, self._history_by_path]
         self.files = Files(self._http)
@@ -43,7 +43,7 @@ class Assistant:
         def read(listed: Any) -> list[Session]:
             return [_SESSION.validate_python(session) for session in listed["sessions"]]
 
-        return (await self._pages.get(f"{_CHAT}/sessions", {}, read, MOST_SESSION_LIST_BYTES))[0]
+        return (await self._lists.get(f"{_CHAT}/sessions", {}, read, MOST_SESSION_LIST_BYTES))[0]
 
     async def session(self, session_id: SessionId) -> Session | None:
         """There is no endpoint for one session. An archived one is not listed."""

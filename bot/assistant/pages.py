@@ -13,7 +13,7 @@ from bot.background import first_of
 T = TypeVar("T")
 
 LARGE_BYTES = 2**19
-MOST_LARGE_AT_ONCE = 2
+MOST_LARGE_AT_ONCE = 1
 
 
 class Pages:
