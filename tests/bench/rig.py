@@ -1,7 +1,12 @@
 """A real process between the two stand-ins, in real time, with 40 ms for each call to Slack."""
 
+import asyncio
+import re
+import sys
+import time
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
@@ -9,6 +14,7 @@ import psutil
 from bot import manifest
 from bot.sandbox import serving
 from tests.support.process import PROGRAM, BotProcess
+from tests.support.relay import Relay, relayed
 from tests.support.slack_client import Team
 
 
@@ -18,6 +24,7 @@ class Rig:
     assistant: object
     team: Team
     bot: BotProcess
+    mobilerun: Relay | None = None
 
     @property
     def cpu_s(self):
@@ -26,6 +33,17 @@ class Rig:
     @property
     def memory_mb(self):
         return psutil.Process(self.bot.process.pid).memory_info().rss / 2**20
+
+    @property
+    def peak_mb(self):
+        return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.bot.process.pid}/status").read_text())[1]) / 1024
+
+    async def goes_quiet(self, within_s=60):
+        for _ in range(within_s // 2):
+            before = self.cpu_s
+            await asyncio.sleep(2)
+            if self.cpu_s - before < 0.1:
+                return
 
 
 @asynccontextmanager
@@ -38,3 +56,20 @@ async def rig(program=(*PROGRAM, "run"), *, socket_mode=True, **settings):
             sandbox.slack.latency_s = 0.04
             sandbox.slack.delivery.request_urls = [] if socket_mode else [bot.events_url]
             yield Rig(sandbox.slack, sandbox.assistant, Team(sandbox.slack), bot)
+
+
+@asynccontextmanager
+async def rig_of(checkout, *, speed=1, **settings):
+    """Any checkout's bot, with Slack's limits lifted, its clock sped up, and Mobilerun's bytes counted."""
+    epoch = time.time()
+    options = ["--lift=1000", *([f"--speed={speed}", f"--epoch={epoch}"] if speed != 1 else [])]
+    program = (sys.executable, f"{checkout}/tests/support/launch.py", *options)
+    with TemporaryDirectory() as folder:
+        async with (
+            serving.sandbox(manifest.load(), lambda: epoch + (time.time() - epoch) * speed) as sandbox,
+            relayed(f"{sandbox.assistant.url}/v1") as mobilerun,
+        ):
+            sandbox.slack.latency_s, sandbox.slack.rates.share = 0.04 / speed, 1000
+            settings |= {"MOBILERUN_BASE_URL": mobilerun.url, "PYTHONPATH": str(checkout)}
+            async with BotProcess(sandbox.settings() | settings, folder, program) as bot:
+                yield Rig(sandbox.slack, sandbox.assistant, Team(sandbox.slack), bot, mobilerun)
