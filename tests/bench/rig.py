@@ -60,7 +60,7 @@ async def rig(program=(*PROGRAM, "run"), *, socket_mode=True, **settings):
 
 @asynccontextmanager
 async def rig_of(checkout, *, speed=1, **settings):
-    """Any checkout's bot, with Slack's limits lifted, its clock sped up, and Mobilerun's bytes counted."""
+    """Any checkout's bot over HTTP, with Slack's limits lifted, its clock sped up, and Mobilerun's bytes counted."""
     epoch = time.time()
     options = ["--lift=1000", *([f"--speed={speed}", f"--epoch={epoch}"] if speed != 1 else [])]
     program = (sys.executable, f"{checkout}/tests/support/launch.py", *options)
@@ -71,5 +71,6 @@ async def rig_of(checkout, *, speed=1, **settings):
         ):
             sandbox.slack.latency_s, sandbox.slack.rates.share = 0.04 / speed, 1000
             settings |= {"MOBILERUN_BASE_URL": mobilerun.url, "PYTHONPATH": str(checkout)}
-            async with BotProcess(sandbox.settings() | settings, folder, program) as bot:
+            async with BotProcess(sandbox.settings(socket_mode=False) | settings, folder, program) as bot:
+                sandbox.slack.delivery.request_urls = [bot.events_url]
                 yield Rig(sandbox.slack, sandbox.assistant, Team(sandbox.slack), bot, mobilerun)
