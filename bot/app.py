@@ -52,7 +52,7 @@ async def running(settings: Settings) -> AsyncIterator["App"]:
         identity = await slack.identify(
             settings.slack_app_token.get_secret_value() if settings.slack_app_token else None
         )
-        directory = Directory(slack, identity.team)
+        directory = Directory(slack, identity)
         authority = Authority(settings, policy, directory)
         await authority.check_rules()
         location = locate(settings, identity.bot_user)

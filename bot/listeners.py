@@ -52,7 +52,9 @@ def listen(app: AsyncApp, identity: Identity, inbox: Inbox, modals: Modals) -> N
         await store(payloads.slash_command(well_formed(body)))
         await ack()
 
-    @app.action(re.compile("^(once|always|reject|answer|dismiss|use_message|stop|continue|release|discard)$"))
+    @app.action(
+        re.compile("^(once|always|reject|answer|dismiss|use_message|stop|stop_and_send|continue|release|discard)$")
+    )
     async def button(ack: AsyncAck, body: Json) -> None:
         await store(payloads.tap(well_formed(body)))
         await ack()

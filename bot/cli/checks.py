@@ -22,7 +22,7 @@ def scopes(identity: Identity) -> str:
 
 
 async def approvers(slack: Slack, identity: Identity, named: Sequence[str]) -> str:
-    directory, found = Directory(slack, identity.team), []
+    directory, found = Directory(slack, identity), []
     for slack_id in named:
         try:
             people = await directory.active_people(slack_id)

@@ -109,6 +109,8 @@ class Audience:
     """Who has it by direct message."""
     complete: bool = False
     """Whether everyone who should get a copy at once has been found."""
+    too_few: bool = False
+    """Whether too few people may approve it for it ever to be allowed."""
     reminders: int = 0
     reminded_at: float | None = None
 

@@ -59,7 +59,7 @@ class SetAside:
 
 @dataclass(frozen=True)
 class News:
-    kind: Literal["session_replaced", "context_limit", "hold_expired", "too_few_approvers"]
+    kind: Literal["session_replaced", "context_limit", "hold_expired"]
 
 
 Topic = Remark | Cancelled | Reopened | Stalled | Unreachable | SetAside | News

@@ -21,6 +21,8 @@ class Request:
     mentioned: bool = False
     nudge: int = 0
     """Above zero, it only asks the assistant to go on, for that many times in a row."""
+    may_answer: bool = False
+    """Whether its author could answer the task's questions when they wrote it."""
 
     def edited(self, post: Post) -> "Request":
         """A nudge shares its `ts` with the request that it follows up, and must never turn back into it."""
@@ -55,6 +57,9 @@ class Requests:
     def adding(self, *requests: Request) -> "Requests":
         in_order = sorted([*self.waiting, *requests], key=lambda request: float(request.post.ts))
         return replace(self, waiting=tuple(in_order))
+
+    def confirmed(self, now: float) -> "Requests":
+        return replace(self, waiting=tuple(replace(request, at=now) for request in self.waiting))
 
     def holding(self, hold: HeldRequests) -> "Requests":
         return replace(self.without(hold.requests.__contains__), held=(*self.held, hold)) if hold.requests else self

@@ -14,6 +14,8 @@ class Actor:
     """They may use the bot now, and can see the task's conversation."""
     is_approver: bool = False
     """They are among `APPROVERS`."""
+    may_decide: bool = False
+    """They may decide one of the task's open approvals."""
 
 
 def may_steer(task: Task, actor: Actor) -> bool:
@@ -22,8 +24,8 @@ def may_steer(task: Task, actor: Actor) -> bool:
 
 
 def may_stop(task: Task, actor: Actor) -> bool:
-    """A requester needs no look-up, so that nothing at Slack can delay their Stop."""
-    return actor.id in _requesters(task) or may_steer(task, actor)
+    """Whoever asked for the turn, or has decided in it, needs no look-up, so nothing at Slack can delay their Stop."""
+    return actor.id in _involved(task) or actor.may_decide or may_steer(task, actor)
 
 
 def check_may_ask(actor: Actor) -> None:
@@ -41,9 +43,9 @@ def check_may_stop(task: Task, actor: Actor) -> None:
         raise _no_right(task, actor)
 
 
-def _requesters(task: Task) -> tuple[UserId, ...]:
+def _involved(task: Task) -> tuple[UserId, ...]:
     if task.possible_turn:
-        return task.possible_turn.requesters
+        return task.possible_turn.requesters + task.possible_turn.deciders
     return tuple(request.post.user for request in task.waiting if request.post.user in task.askers)
 
 

@@ -12,7 +12,7 @@ from bot.core.card import Card, Open, Terms
 from bot.core.ids import CardId, ChannelId, MessageTs, TaskKey, TurnId, UserId, task_key
 from bot.core.notices import Notice, SetAside, Unreachable
 from bot.core.participants import Participants
-from bot.core.requests import Request, Requests
+from bot.core.requests import Request, Requests, authors
 from bot.core.send import Attempt, Idle, MaybeSent, Queued, Running, SendState
 from bot.core.session import Session, Upload
 from bot.core.turn import EndedTurn, Turn
@@ -63,6 +63,11 @@ class Task:
     @property
     def waiting(self) -> tuple[Request, ...]:
         return self.requests.waiting
+
+    @property
+    def askers_waiting(self) -> tuple[UserId, ...]:
+        """Askers whose message waits for the turn to end. It may change their mind about an open card."""
+        return tuple(user for user in authors(self.waiting) if user in self.askers)
 
     @property
     def turn(self) -> Turn | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from bot.core.ask import Ask
-from bot.core.ids import MessageTs, TurnId, UserId
+from bot.core.ids import MessageTs, TurnId, UserId, unique
 
 Origin = Literal["slack", "outside", "unsure"]
 """Where a turn was started. `unsure`: a send of ours had no answer, and then this turn was found running."""
@@ -48,6 +48,7 @@ class Turn:
     started_at: float
     origin: Origin = "slack"
     requesters: tuple[UserId, ...] = ()
+    deciders: tuple[UserId, ...] = ()
     asked_at: MessageTs | None = None
     """The first of the messages that it answers."""
     nudge: int = 0
@@ -65,6 +66,9 @@ class Turn:
 
     def with_file(self, file: int, slack_id: str | None) -> "Turn":
         return replace(self, files=self.files | {file: slack_id})
+
+    def decided_by(self, user: UserId) -> "Turn":
+        return replace(self, deciders=unique(*self.deciders, user))
 
     def stopped(self, by: UserId) -> "Turn":
         return replace(self, stopped_by=self.stopped_by or by)

@@ -8,7 +8,7 @@ from bot.core.change import Change, Input
 from bot.core.refusal import Reason, Refusal
 from bot.core.rights import Actor
 from bot.core.rules import asking, deciding
-from bot.core.rules.stopping import Stop
+from bot.core.rules.stopping import Stop, StopAndSend
 from bot.core.task import Task
 from bot.handlers import answers
 from bot.handlers.modals import fill_modal
@@ -35,6 +35,8 @@ class Buttons:
         match button:
             case buttons.Stop():
                 actor = await self._authority.stopper(tap.user, task, in_the_thread=tap.surface == "thread")
+                if button.action == "stop_and_send":
+                    return [StopAndSend(actor, button.round)]
                 return [Stop(actor, tap.ts, tap.surface, button.round)]
             case buttons.Continue():
                 return [asking.Continue(await self._authority.requester(tap.user, task.channel), button.turn, tap.ts)]

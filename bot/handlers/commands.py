@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from bot.assistant import errors
 from bot.core import rights
+from bot.core.card import Surface
 from bot.core.change import Input
 from bot.core.ids import SessionId, UserId
 from bot.core.post import Post
@@ -15,16 +16,15 @@ from bot.core.refusal import Reason, Refusal
 from bot.core.rules.notifying import Say
 from bot.core.rules.sessions import LeaveSession, UpdateSession
 from bot.core.rules.stopping import Stop
+from bot.core.task import Task
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
-from bot.slack import markup
+from bot.slack import intent, markup
 from bot.views import notes, status
 
 MOBILERUN_WITHIN_S = 5
 _TITLE_CHARS = 100
-_COMMAND = re.compile(
-    r"[`*_/]*(?:(help|status|stop|new|archive|pin|unpin)[`*_.!?\s]*|(rename)\s*:\s*(\S.*))", re.IGNORECASE
-)
+_COMMAND = re.compile(r"[`*_/]*(?:(help|status|new|archive|pin|unpin)[`*_.!?\s]*|(rename)\s*:\s*(\S.*))", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,20 @@ def read(text: str) -> Command | None:
     return Command((match[1] or match[2]).lower(), markup.to_plain(match[3], {})[:_TITLE_CHARS] if match[3] else None)
 
 
-def says_stop(post: Post, bot_user: UserId) -> bool:
-    return read(markup.without_address(post.text, bot_user)) == Command("stop")
+def stop_in(post: Post, bot_user: UserId, task: Task | None = None) -> intent.Stop | None:
+    """A word such as "cancel" stops only a busy task, and not where it may be an answer or be about an attachment."""
+    said = intent.read_stop(post.text, bot_user)
+    if not said or said.literal:
+        return said
+    asking = task and any(card.ask.questions for card in task.undecided_cards)
+    return said if task and task.busy and not (asking or post.files or post.attached) else None
+
+
+async def stop(said: intent.Stop, post: Post, task: Task, services: Services, surface: Surface = "thread") -> Stop:
+    if not task.exists:
+        raise Refusal(Reason.NO_TASK)
+    actor = await services.authority.stopper(post.user, task, in_the_thread=surface == "thread")
+    return Stop(actor, post.ts, surface, said_more=bool(said.rest or post.files or post.attached))
 
 
 async def run(command: Command, post: Post, runner: TaskRunner, services: Services) -> Sequence[Input]:
@@ -48,8 +60,6 @@ async def run(command: Command, post: Post, runner: TaskRunner, services: Servic
         raise Refusal(Reason.HELP)
     if not runner.task.exists:
         raise Refusal(Reason.NO_TASK)
-    if command.name == "stop":
-        return [Stop(await services.authority.stopper(post.user, runner.task, in_the_thread=True), post.ts)]
     actor = await services.authority.actor(post.user, runner.task, in_the_thread=True)
     if command.name == "status":
         rights.check_may_ask(actor)

@@ -1,8 +1,10 @@
 """What a message means for its thread: a request, a command, or nothing to do with us."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
+from bot.core import rights
 from bot.core.change import Input
 from bot.core.ids import is_direct_message
 from bot.core.post import Post
@@ -15,7 +17,8 @@ from bot.core.task import Task
 from bot.handlers import commands, limits, out_of_order
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
-from bot.slack import markup
+from bot.slack import intent, markup
+from bot.slack.api import SlackError
 from bot.slack.events import MessageDeleted, MessageEdited, MessagePosted
 from bot.views import notes
 
@@ -35,9 +38,11 @@ class Messages:
             if event.mentioned:
                 raise Refusal(Reason.OPEN_WITH_ME)
             return []
-        if command and (event.mentioned or command.name == "stop"):
+        if said := commands.stop_in(post, self._bot_user, task):
+            return [await commands.stop(said, post, task, self._services), asking.MessageHandled(post.ts)]
+        if command and event.mentioned:
             return [*await commands.run(command, post, runner, self._services), asking.MessageHandled(post.ts)]
-        if not event.mentioned and post.user != task.participants.starter:
+        if (not event.mentioned and post.user != task.participants.starter) or self._asks_nothing(event):
             return []
         if not event.mentioned and not task.participants.starter_is_alone_at(post.ts):
             return [asking.MentionMissing()]
@@ -48,7 +53,7 @@ class Messages:
 
     def edited(self, event: MessageEdited) -> Sequence[Input]:
         post = self._addressed(event.post)
-        if (too_long := limits.too_long(post)) or post.is_empty or commands.read(post.text):
+        if (too_long := limits.too_long(post)) or self._is_no_request(post):
             return [asking.WithdrawRequest(post.ts, too_long)]
         return [asking.EditRequest(post)]
 
@@ -65,14 +70,25 @@ class Messages:
         if not (current := await out_of_order.as_it_stands(event, self._services)):
             return []
         post = self._addressed(current)
-        if post.is_empty or commands.read(post.text):
+        if self._is_no_request(post):
             return [Say(notes.HELP)]
         if too_long := limits.too_long(post):
             raise too_long
         self._admission.check_rate(post.user, float(post.ts))
         if not runner.task.busy:
             await self._admission.pace_start()
+        elif not rights.may_steer(runner.task, actor):
+            with suppress(SlackError):  # It only decides whether the message is offered as an answer.
+                actor = await self._services.authority.actor(post.user, runner.task, in_the_thread=True)
         return [asking.MakeRequest(actor, Request(post, float(post.ts), event.mentioned))]
+
+    def _is_no_request(self, post: Post) -> bool:
+        return bool(post.is_empty or commands.read(post.text) or commands.stop_in(post, self._bot_user))
+
+    def _asks_nothing(self, event: MessagePosted) -> bool:
+        """Thanks, or words for someone else, are not worth a turn."""
+        is_idle_talk = intent.is_thanks if event.mentioned else intent.is_for_nobody
+        return not (event.post.files or event.post.attached) and is_idle_talk(event.post.text, self._bot_user)
 
     def _opens_with_another_name(self, post: Post, task: Task) -> bool:
         opens_with_us = post.text.lstrip().startswith(f"<@{self._bot_user}")

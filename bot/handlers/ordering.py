@@ -27,7 +27,7 @@ def order_of(event: events.Event, task: Task | None, bot_user: UserId) -> Order:
         return Order()
     stops = (task.key, "stop")
     match event:
-        case events.MessagePosted(post=post) if task.busy and commands.says_stop(post, bot_user):
+        case events.MessagePosted(post=post) if task.busy and commands.stop_in(post, bot_user, task):
             return Order(((task.key, post.ts),), also_delays=(stops,))
         case events.MessagePosted(post=post):
             return Order(((task.key, post.ts), (task.key, "messages", post.user)))

@@ -3,9 +3,8 @@
 from bot.core.post import Post
 from bot.core.refusal import Reason, Refusal
 from bot.core.rules.asking import ROOT_DELETED
-from bot.handlers import commands
 from bot.runtime.services import Services
-from bot.slack import events, payloads, reading
+from bot.slack import events, intent, payloads, reading
 from bot.slack.api import Refused
 
 
@@ -22,6 +21,6 @@ async def as_it_stands(event: events.MessagePosted, services: Services) -> Post 
         if refusal.code == ROOT_DELETED.code:
             return None
         raise
-    if any(float(post.ts) > float(ts) and commands.says_stop(post, services.identity.bot_user) for post in posts):
+    if any(float(post.ts) > float(ts) and intent.read_stop(post.text, services.identity.bot_user) for post in posts):
         raise Refusal(Reason.STOPPED_MEANWHILE)
     return next((post for post in posts if post.ts == ts), None)

@@ -11,7 +11,7 @@ from bot.handlers import commands, limits
 from bot.runtime.home import Home
 from bot.runtime.messenger import NotPosted
 from bot.runtime.services import Services
-from bot.slack import events, markup
+from bot.slack import events, intent, markup
 from bot.slack.outbox.wanted import Wanted
 from bot.views import notes, notices
 
@@ -24,7 +24,7 @@ class SlashCommands:
         services, bot_user = self._services, self._services.identity.bot_user
         if not (text := markup.without_address(command.text, bot_user)):
             return services.messenger.respond(command, notes.YOUR_TASKS, await self._home.task_list(command.user))
-        if commands.read(text):
+        if commands.read(text) or intent.read_stop(text, bot_user):
             raise Refusal(Reason.HELP)
         await services.authority.requester(command.user, command.channel)
         if clock.now() - command.at > STALE_AFTER_S:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bot import ids
 from bot.core import rights
@@ -33,9 +34,10 @@ class Authority:
         allowed = (*(self._settings.allowed_users or (ids.EVERY_MEMBER,)), *self._policy.approvers)
         if user in allowed:
             return True
-        if not (await self._directory.person(user)).full_member:
-            return False
-        return ids.EVERY_MEMBER in allowed or await self._in_a_group(user, allowed)
+        person = await self._directory.person(user)
+        if person.full_member and ids.EVERY_MEMBER in allowed:
+            return True
+        return person.colleague and await self._in_a_group(user, allowed)
 
     async def actor(self, user: UserId, task: Task, *, in_the_thread: bool) -> Actor:
         """Asks only as much as it takes to know whether they may steer the task."""
@@ -50,7 +52,10 @@ class Authority:
         """Like `actor`, but asks nothing about someone who may stop the task in any case."""
         if rights.may_stop(task, Actor(user)):
             return Actor(user)
-        return await self.actor(user, task, in_the_thread=in_the_thread)
+        actor = await self.actor(user, task, in_the_thread=in_the_thread)
+        open_terms = filter(None, (self._policy.terms_of(task, card) for card in task.open_cards))
+        listed = [approver for terms in open_terms for approver in terms.approvers]
+        return actor if rights.may_stop(task, actor) else replace(actor, may_decide=await self.is_among(user, listed))
 
     async def requester(self, user: UserId, channel: ChannelId) -> Actor:
         """Raises `Refusal` unless they may make a request there, so that nothing more is done for one who may not."""
@@ -73,7 +78,7 @@ class Authority:
     async def is_among(self, user: UserId, named: Sequence[str]) -> bool:
         """A guest or an outsider counts only if named by id, never through a group."""
         return user in named or (
-            await self._in_a_group(user, named) and (await self._directory.decider(user)).full_member
+            await self._in_a_group(user, named) and (await self._directory.decider(user)).colleague
         )
 
     async def who_may_approve(
@@ -103,7 +108,7 @@ class Authority:
                 raise SetupError(f"{self._settings.policy_file}: nobody could satisfy rule {number}, because {why}.")
 
     async def _counts(self, user: UserId, named: Sequence[UserId]) -> bool:
-        return user in named or (await self._directory.person(user)).full_member
+        return user in named or (await self._directory.person(user)).colleague
 
     async def _groups(self, named: Sequence[str]) -> list[frozenset[UserId] | BaseException]:
         return await asyncio.gather(*map(self._directory.group, filter(is_group, named)), return_exceptions=True)

@@ -65,7 +65,10 @@ class Home:
     def changed(self, task: Task) -> None:
         """Cheap unless something that Home shows has changed."""
         line, everyone = (task.phase, task.title, task.participants.everyone), task.participants.everyone
-        cards = [(card.id, card.state, card.always_refused) for card in task.undecided_cards]
+        cards = [
+            (card.id, card.state, card.always_refused, card.audience.too_few, task.askers_waiting)
+            for card in task.undecided_cards
+        ]
         line_before, cards_before = self._summaries.get(task.key, (None, []))
         if (line, cards) != (line_before, cards_before):
             self._summaries[task.key] = (line, cards)

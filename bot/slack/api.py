@@ -68,6 +68,7 @@ class Identity:
     bot_user: UserId
     url: str
     scopes: frozenset[str]
+    enterprise: str | None = None
 
     def link(self, channel: str, ts: str) -> str:
         return f"{self.url.rstrip('/')}/archives/{channel}/p{ts.replace('.', '')}"
@@ -110,7 +111,7 @@ class Slack:
             raise SetupError(*dict.fromkeys(map(str, failures)))
         answer = cast(Json, answers[0])
         scopes = frozenset(scope.strip() for scope in answer["scopes"].split(","))
-        return Identity(answer["team_id"], answer["user_id"], answer["url"], scopes)
+        return Identity(answer["team_id"], answer["user_id"], answer["url"], scopes, answer.get("enterprise_id"))
 
     async def check_app_token(self, app_token: str) -> Json:
         return await self._check("SLACK_APP_TOKEN", self.client.apps_connections_open, app_token=app_token)

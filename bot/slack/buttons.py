@@ -43,7 +43,7 @@ class UseMessage:
 
 @dataclass(frozen=True)
 class Stop:
-    action: Literal["stop"]
+    action: Literal["stop", "stop_and_send"]
     round: int
 
 
@@ -79,8 +79,8 @@ def parse(action: str, reference: str) -> Button | None:
             return Submit("answer", CardId(card), int(first), int(last))
         case "use_message", [card, ts]:
             return UseMessage("use_message", CardId(card), MessageTs(ts))
-        case "stop", [number] if number.isdecimal():
-            return Stop("stop", int(number))
+        case "stop" | "stop_and_send" as choice, [number] if number.isdecimal():
+            return Stop(choice, int(number))
         case "continue", [turn]:
             return Continue("continue", TurnId(turn))
         case "release" | "discard" as choice, [hold]:

@@ -9,7 +9,7 @@ from cachetools import TTLCache
 
 from bot import clock
 from bot.core.ids import ChannelId, UserId, is_group
-from bot.slack.api import Refused, Slack
+from bot.slack.api import Identity, Refused, Slack
 from bot.slack.budget import Priority
 
 RIGHTS_FRESH_S = 50
@@ -21,6 +21,8 @@ T = TypeVar("T")
 class Person:
     name: str
     full_member: bool
+    colleague: bool
+    """A full member of this workspace, or of another in the same Grid organisation."""
     active: bool
 
 
@@ -40,9 +42,9 @@ class _Lookups(Generic[T]):
 
 
 class Directory:
-    def __init__(self, slack: Slack, team: str) -> None:
+    def __init__(self, slack: Slack, identity: Identity) -> None:
         self._slack = slack
-        self._team = team
+        self._identity = identity
         self.person = _Lookups(lambda user: self._person(user, Priority.PROMPT), RIGHTS_FRESH_S)
         self.decider = _Lookups(lambda user: self._person(user, Priority.URGENT), RIGHTS_FRESH_S)
         """Like `person`, but for a tap, which must not queue behind a rush of new requests."""
@@ -74,14 +76,17 @@ class Directory:
         except Refused as refusal:
             if refusal.code not in ("user_not_found", "user_not_visible"):
                 raise
-            return Person(user_id, full_member=False, active=False)
+            return Person(user_id, full_member=False, colleague=False, active=False)
         # On Enterprise Grid the team id may be the organisation's, with the workspaces listed apart.
-        ours = self._team in (user.get("team_id"), *((user.get("enterprise_user") or {}).get("teams") or ()))
+        on_grid, organisation = user.get("enterprise_user") or {}, self._identity.enterprise
+        ours = self._identity.team in (user.get("team_id"), *(on_grid.get("teams") or ()))
+        sibling = organisation is not None and on_grid.get("enterprise_id") == organisation
         outsider = any(user.get(flag) for flag in ("is_restricted", "is_ultra_restricted", "is_stranger"))
         active = not user.get("deleted") and not user.get("is_bot")
         name = (user.get("profile") or {}).get("display_name") or user.get("real_name") or user.get("name") or user_id
         self._names[user_id] = " ".join(name.split())
-        return Person(self._names[user_id], ours and active and not outsider, active)
+        insider = active and not outsider
+        return Person(self._names[user_id], insider and ours, insider and (ours or sibling), active)
 
     async def _group(self, group: str) -> frozenset[UserId]:
         try:

@@ -87,6 +87,10 @@ def read_stop(markup: str, bot_user: str) -> Stop | None:
     return Stop(literal=any(_LITERAL.search(clause.words) for clause in stops), rest=rest)
 
 
+def is_thanks(markup: str, bot_user: str) -> bool:
+    return bool(_ONLY_THANKS.fullmatch("".join(clause.words for clause in _clauses(markup, bot_user))))
+
+
 def is_for_nobody(markup: str, bot_user: str) -> bool:
     """Mere thanks, or words to another person. Anything that could answer the assistant is not."""
     clauses = [clause.words for clause in _clauses(markup, bot_user)]

@@ -39,7 +39,7 @@ def card_blocks(task: Task, card: Card, terms: Terms, thread_link: str | None) -
         blocks.section(card_outcome.line(card) if card.closed else "🔐 *Approval needed*"),
         *blocks.text_sections(request_details.title(approval)),
         *blocks.text_sections(request_details.summary(approval, _DETAILS_SIZE)),
-        {"type": "context", "elements": [named, blocks.mrkdwn(" ".join([about, *_conditions(card, terms)]))]},
+        {"type": "context", "elements": [named, blocks.mrkdwn(" ".join([about, *_conditions(task, card, terms)]))]},
     ]
     return shown if card.closed else [*shown, _buttons(task, card, terms)]
 
@@ -57,7 +57,7 @@ def modal(*shown: Block) -> Block:
     return {"type": "modal", "title": blocks.plain("Full request"), "close": blocks.plain("Close"), "blocks": [*shown]}
 
 
-def _conditions(card: Card, terms: Terms) -> list[str]:
+def _conditions(task: Task, card: Card, terms: Terms) -> list[str]:
     if card.closed:
         return []
     conditions = []
@@ -68,6 +68,10 @@ def _conditions(card: Card, terms: Terms) -> list[str]:
     if terms.approvals > 1:
         so_far = f" *{people(card.endorsed_by, 'and')} has approved.*" if card.endorsed_by else ""
         conditions.append(f"\nNeeds two different people.{so_far}")
+    if card.audience.too_few:
+        conditions.append("\n⚠️ Too few people may approve this under the bot's rules. Reject it, or say `stop`.")
+    if writers := task.askers_waiting:
+        conditions.append(f"\n⚠️ *{people(writers, 'and')} wrote again*, and the assistant hasn't seen that yet.")
     if stalled := card_outcome.stalled(card):
         conditions.append(f"\n{stalled}")
     return conditions

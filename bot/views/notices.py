@@ -16,7 +16,6 @@ _NEWS = {
         "Mention me with `new` for a fresh one."
     ),
     "hold_expired": "Nobody confirmed the request above for a week, so I dropped it.",
-    "too_few_approvers": "⚠️ Too few people may approve this under the bot's rules. Reject it, or say `stop`.",
 }
 _UNDELIVERED = {
     "expired": "It couldn't be delivered within two minutes, so it needs a fresh tap.",

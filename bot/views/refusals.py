@@ -13,6 +13,7 @@ _WORDS = {
     Reason.MAY_NOT_ASK: "You're not on the list of people who may give me tasks. Ask {approvers} to add you.",
     Reason.MAY_NOT_STEER: "Only {people_or_approvers} can do that in this task.",
     Reason.NOT_AN_APPROVER: "Only {people} can approve or reject this.",
+    Reason.MAY_NOT_VIEW: "The full request may hold secrets, so only {people} can open it.",
     Reason.OWN_REQUEST: "You asked for this, so someone else must approve it: {people}. You can still reject it.",
     Reason.ALREADY_ENDORSED: "You've already approved this. It needs a second person.",
     Reason.NOT_YOUR_MESSAGE: "Only the author of that message can use it as their answer.",
@@ -51,6 +52,9 @@ _WORDS = {
     ),
     Reason.ROOT_GONE: "This thread has lost its first message, so I can’t reply in it. Ask me in a new one.",
     Reason.STOPPED_MEANWHILE: "A message of yours reached me after a later `stop` in its thread, so I didn't send it.",
+    Reason.REST_NOT_SENT: (
+        "I took that as a stop, so the assistant didn't get the rest of it. Send that again if it should."
+    ),
     Reason.MENTION_ME: (
         "Others have joined this thread, so I left that message alone. Mention me when it's meant for me."
     ),

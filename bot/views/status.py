@@ -94,10 +94,11 @@ def waiting(task: Task, request: Request) -> Content:
     )
     text = f"🕒 “{_gist(request, 60)}” goes to the assistant when {what}."
     shown = [blocks.context(text)]
-    if (card := task.undecided_question) and not (request.post.files or request.post.attached):
+    offers = [buttons.element("Stop and send this", task.key, buttons.Stop("stop_and_send", task.round))]
+    if (card := task.undecided_question) and request.may_answer and not (request.post.files or request.post.attached):
         use = buttons.UseMessage("use_message", card.id, request.post.ts)
-        shown.append(blocks.actions([buttons.element("Use this as my answer", task.key, use)]))
-    return Content(text, shown)
+        offers.insert(0, buttons.element("Use this as my answer", task.key, use, style="primary"))
+    return Content(text, shown if task.stopped_by else [*shown, blocks.actions(offers)])
 
 
 def held(task: Task, hold: HeldRequests) -> Content:

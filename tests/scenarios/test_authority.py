@@ -179,3 +179,19 @@ async def test_copies_go_out_once_a_group_can_be_read_again(bot, team, slack, as
 async def test_start_up_refuses_a_rule_whose_approvers_slack_does_not_know(bot, team):
     with pytest.raises(SetupError, match=r"rule 1, because .* U0TYPO0001"):
         await bot.restart(policy=f'[[rule]]\napprovals = 2\napprovers = ["{team.approver.id}", "U0TYPO0001"]')
+
+
+@pytest.mark.parametrize(("organisation", "admitted"), [("E0OURS", True), ("E0THEIRS", False)])
+async def test_a_colleague_from_a_sibling_grid_workspace_counts_in_a_group(bot, team, slack, organisation, admitted):
+    colleague = team.hire("Sibling", team_id="T0SIBLING", enterprise_user={"enterprise_id": organisation, "teams": []})
+    slack.workspace.enterprise, slack.workspace.groups[GROUP] = "E0OURS", [colleague.id]
+    await bot.restart(ALLOWED_USERS=GROUP)
+    thread = await colleague.mention("go")
+    await until(lambda: thread.reply or colleague.notes)
+    assert bool(thread.reply) == admitted
+
+
+async def test_a_member_who_taps_full_request_is_told_why_it_stays_closed(team, assistant):
+    assistant.will(ask_approval("payments.send"))
+    await team.member.tap(await (await team.member.mention("pay")).card(), "Full request")
+    assert "may hold secrets" in await team.member.private_note()

@@ -227,3 +227,24 @@ async def test_a_mention_that_started_nothing_can_be_put_right_by_editing_it(bot
     await team.member.edit(thread.root, f"{BOT} go")
     await thread.ends()
     assert assistant.prompts == ["go"]
+
+
+async def test_thanks_and_words_for_someone_else_cost_no_turn_but_a_possible_answer_goes(bot, team, assistant):
+    thread = await team.member.mention("one")
+    for text in ("thanks!", f"cc <@{team.approver.id}> can you look?", f"{BOT} great, thank you", "ok", "👍"):
+        await bot.rests()
+        await team.member.reply(thread, text)
+    await team.member.dm("Thanks a lot :tada:")
+    await bot.rests()
+    assert (assistant.prompts, team.member.notes) == (["one", "ok", "👍"], [])
+
+
+async def test_the_note_that_a_mention_is_needed_comes_again_after_a_while(bot, team, time):
+    thread = await team.member.mention("one")
+    await team.approver.reply(thread, "nice")
+    for wait_s, notes in [(0, 1), (60, 1), (3600, 2)]:
+        time.skip(wait_s)
+        await team.member.reply(thread, "now the next one")
+        await bot.rests()
+        await time.passes(1)
+        assert len(team.member.notes) == notes

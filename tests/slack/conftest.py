@@ -21,7 +21,7 @@ class Owner:
     def __init__(self, thread, slack, identity, background, *, streaming):
         self.thread, self.unreachable_because = thread, None
         self._text, self._sealed, self._others, self._footer, self._starts = "", False, [], [], [0]
-        directory, lanes = Directory(slack, identity.team), Lanes(streaming=streaming)
+        directory, lanes = Directory(slack, identity), Lanes(streaming=streaming)
         self.outbox = Outbox(
             Destination(
                 slack, identity, directory, lanes, background, self, PostedMessages(), thread.channel, thread.ts

@@ -51,7 +51,7 @@ class _Steps:
         self._posted: list[str] = []
 
     async def post(self) -> str:
-        directory, first = Directory(self._slack, self._identity.team), self._settings.approvers[0]
+        directory, first = Directory(self._slack, self._identity), self._settings.approvers[0]
         self._user = min(await directory.group(first)) if is_group(first) else first
         self._channel = await directory.direct_channel(self._user)
         message = await self._read_back(await self._post([blocks.section(_NOTICE)], None), None)

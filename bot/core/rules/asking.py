@@ -1,5 +1,6 @@
 """People write requests, change them, and release or cancel those that are held."""
 
+import math
 from dataclasses import dataclass, replace
 
 from bot.core import rights
@@ -13,6 +14,7 @@ from bot.core.rights import Actor
 from bot.core.send import MaybeSent
 
 MOST_WAITING = 50
+TELL_TO_MENTION_EVERY_S = 600
 ROOT_DELETED = Unreachable("thread_not_found")
 
 
@@ -40,7 +42,7 @@ class MentionMissing:
 
     def apply(self, change: Change) -> None:
         participants = change.task.participants
-        if participants.told_to_mention_at is None:
+        if change.now - (participants.told_to_mention_at or -math.inf) > TELL_TO_MENTION_EVERY_S:
             change.task = replace(change.task, participants=participants.told_to_mention(change.now))
             change.hint = Refusal(Reason.MENTION_ME)
 
@@ -63,7 +65,7 @@ class MakeRequest:
             raise Refusal(Reason.ROOT_GONE)
         participants = task.participants.started_by(self.actor.id, at_root=ts == task.root)
         change.task = replace(task, participants=participants.handled(ts))
-        enqueue(change, self.request)
+        enqueue(change, replace(self.request, may_answer=not task.busy or rights.may_steer(task, self.actor)))
 
 
 @dataclass(frozen=True)

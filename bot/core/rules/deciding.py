@@ -33,9 +33,12 @@ class DecideApproval:
 
     def apply(self, change: Change) -> None:
         card, state = open_card(change.task, self.tap.card)
-        _check_listed(self.terms, is_listed=self.is_listed)
+        if not self.is_listed:
+            raise Refusal(Reason.NOT_AN_APPROVER, self.terms.approvers)
         if not card.ask.approval or self.verdict not in card.choices(self.terms):
             raise Refusal(Reason.NOT_OFFERED)
+        if turn := change.task.turn:
+            change.put_turn(turn.decided_by(self.user))
         if self.verdict == "reject":
             return _decide(change, self.tap, "reject", (self.user,))
         _check_not_stopping(change.task)
@@ -60,7 +63,8 @@ class ViewFullRequest:
 
     def apply(self, change: Change) -> None:
         card, _ = open_card(change.task, self.tap.card)
-        _check_listed(self.terms, is_listed=self.is_listed)
+        if not self.is_listed:
+            raise Refusal(Reason.MAY_NOT_VIEW, self.terms.approvers)
         change.audit.append(AuditFact("viewed", card, self.user, surface=self.tap.surface))
 
 
@@ -131,11 +135,6 @@ def _question_to_steer(task: Task, tap: Tap, actor: Actor, verdict: Verdict) -> 
     if verdict not in card.choices(None):
         raise Refusal(Reason.NOT_OFFERED)
     return card, state
-
-
-def _check_listed(terms: Terms, *, is_listed: bool) -> None:
-    if not is_listed:
-        raise Refusal(Reason.NOT_AN_APPROVER, terms.approvers)
 
 
 def _check_not_stopping(task: Task) -> None:

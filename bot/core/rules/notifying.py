@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from bot.core.card import Card
 from bot.core.change import Change
 from bot.core.ids import CardId, UserId, is_direct_message
-from bot.core.notices import News, Remark
+from bot.core.notices import Remark
 from bot.core.task import Task
 
 
@@ -31,9 +31,8 @@ class ApproversFound:
         if not card or card.closed or card.audience.complete:
             return
         card = card.copied_to(lacking_a_copy(change.task, card, self.people))
-        change.put_card(replace(card, audience=replace(card.audience, complete=self.complete)))
-        if self.complete and self.too_few:
-            change.notify(News("too_few_approvers"))
+        audience = replace(card.audience, complete=self.complete, too_few=self.complete and self.too_few)
+        change.put_card(replace(card, audience=audience))
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ class Stop:
     surface: Surface = "thread"
     round: int | None = None
     """For a button, the round that it was posted in."""
+    said_more: bool = False
 
     def apply(self, change: Change) -> None:
         task, user = change.task, self.actor.id
@@ -38,6 +39,7 @@ class Stop:
         task = replace(change.task, participants=task.participants.stopped(self.ts))
         change.task = task if task.busy else replace(task, last_outcome="aborted-fe")
         change.audit.append(AuditFact("stopped", None, user, "stop", self.surface))
+        change.hint = Refusal(Reason.REST_NOT_SENT) if self.said_more else None
 
     def _covers(self, ts: MessageTs) -> bool:
         return self.round is not None or float(ts) <= float(self.ts)
@@ -52,6 +54,24 @@ class Stop:
         for may_have_arrived in (False, True):
             if count := sum(covered(each) and (each in in_doubt) == may_have_arrived for each in requests.all):
                 change.notify(Cancelled(self.actor.id, count, may_have_arrived))
+
+
+@dataclass(frozen=True)
+class StopAndSend:
+    """Aborts the turn, so that what is waiting goes next. A running turn can't be steered in any other way."""
+
+    actor: Actor
+    round: int
+
+    def apply(self, change: Change) -> None:
+        task = change.task
+        rights.check_may_stop(task, self.actor)
+        if self.round != task.round or not (task.turn and task.waiting):
+            raise Refusal(Reason.OLD_BUTTON)
+        change.task = replace(task, requests=task.requests.confirmed(change.now))
+        change.put_turn(task.turn.stopped(self.actor.id))
+        delivering.withdraw_allows(change)
+        change.audit.append(AuditFact("stopped", None, self.actor.id, "stop_and_send", "thread"))
 
 
 @dataclass(frozen=True)

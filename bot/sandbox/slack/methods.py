@@ -30,6 +30,7 @@ class Methods:
             "url": "https://sandbox.slack.com/",
             "team": "Sandbox",
             "team_id": TEAM,
+            **({"enterprise_id": self.workspace.enterprise} if self.workspace.enterprise else {}),
             "user_id": BOT_USER,
             "bot_id": BOT_ID,
         }

@@ -52,6 +52,7 @@ class Workspace:
     def __init__(self, now: Callable[[], float]) -> None:
         self.now = now
         self.url = ""
+        self.enterprise: str | None = None
         self.users: dict[str, Json] = {}
         self.groups: dict[str, list[str]] = {}
         self.channels: dict[str, str | None] = {CHANNEL: None}

@@ -74,6 +74,7 @@ def _task(old: Json) -> Json:
     sending = [request["post"]["ts"] for request in attempt["turn"]["requests"]] if attempt else []
     waiting = [request for request in old.get("waiting", []) if request["post"]["ts"] not in sending]
     waiting += [message for card in cards if _lapsed(card) and (message := card["decision"].get("message"))]
+    waiting = [request | {"may_answer": request["post"]["user"] in old.get("askers", [])} for request in waiting]
     # Whoever wrote into a send that may have arrived is an asker.
     in_doubt = [each for each in [attempt, *old.get("missed", [])] if each]
     held = [hold["requests"] for hold in old.get("holds", []) if hold["obstacle"] == "unconfirmed"]
