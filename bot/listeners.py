@@ -18,6 +18,7 @@ from bot.slack.twins import Twins
 from bot.store.database import StoreError
 from bot.store.inbox import Inbox
 from bot.unicode import well_formed
+from bot.views import rejection
 
 log = structlog.get_logger()
 
@@ -53,7 +54,9 @@ def listen(app: AsyncApp, identity: Identity, inbox: Inbox, modals: Modals) -> N
         await ack()
 
     @app.action(
-        re.compile("^(once|always|reject|answer|dismiss|use_message|stop|stop_and_send|continue|release|discard)$")
+        re.compile(
+            "^(once|always|reject|answer|dismiss|use_message|stop|stop_and_send|continue|release|discard|send_reason)$"
+        )
     )
     async def button(ack: AsyncAck, body: Json) -> None:
         await store(payloads.tap(well_formed(body)))
@@ -63,6 +66,22 @@ def listen(app: AsyncApp, identity: Identity, inbox: Inbox, modals: Modals) -> N
     async def full_request(ack: AsyncAck, body: Json) -> None:
         await store(await modals.open_for_full_request(payloads.tap(well_formed(body)), body["trigger_id"]))
         await ack()
+
+    @app.action("add_reason")
+    async def add_reason(ack: AsyncAck, body: Json) -> None:
+        tap = payloads.tap(well_formed(body))
+        if not await modals.open_reason_form(tap, body["trigger_id"]):
+            await store(tap)  # So that the person is told why.
+        await ack()
+
+    @app.view("give_reason")
+    async def give_reason(ack: AsyncAck, body: Json) -> None:
+        submitted = payloads.submission(well_formed(body))
+        if "".join(submitted.inputs[rejection.FIELD]).strip():
+            await store(submitted)
+            await ack()
+        else:
+            await ack(response_action="errors", errors={rejection.FIELD: rejection.EMPTY})
 
     @app.action(re.compile(rf"^({buttons.LINK_ACTION}|pick:\d+)$"))
     async def link_or_select(ack: AsyncAck) -> None:

@@ -106,6 +106,11 @@ class Policy:
         """None for a question."""
         return self.terms(card.ask.approval.action, task.channel) if card.ask.approval else None
 
+    def barring_approvers(self, channel: str) -> tuple[str, ...]:
+        """Those who would lose a right to approve in this channel if their words entered a session."""
+        barring = [rule for rule in self.rules if not rule.askers_may_approve and rule.applies_in(channel)]
+        return tuple(approver for rule in barring for approver in rule.approvers or self.approvers)
+
     def check_against(self, always_allowed: set[str]) -> None:
         """Refuse rules that an earlier Always has already made toothless."""
         problems = [

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -33,6 +33,8 @@ class Approval:
     """Empty if Mobilerun named none. No rule can be matched then, so it can only be rejected."""
     title: str
     params: Any = None
+    summary: str | None = None
+    """What its card showed. It replaces the parameters, which may hold secrets, in a closed card that is kept."""
 
     @property
     def accepts_always(self) -> bool:
@@ -60,7 +62,7 @@ class Ask:
     @cached_property
     def digest(self) -> str:
         """Equal for two asks only if a person would be shown the same thing."""
-        content = [asdict(part) for part in (self.approval, *self.questions) if part]
+        content = [astuple(part) for part in (self.approval, *self.questions) if part]
         return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
 
     def is_same(self, other: "Ask") -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from bot.core.ask import Answer, Ask
+from bot.core.ask import Answer, Approval, Ask
 from bot.core.evidence import Evidence
 from bot.core.ids import CardId, TurnId, UserId, unique
 from bot.core.requests import Request
@@ -89,6 +89,10 @@ class MaybeDelivered:
 class Closed:
     decision: Decision
     confirmed: bool
+    reason: str = ""
+    """Why it was rejected, if whoever did has said."""
+    offer: Literal["add_reason", "send_reason"] | None = None
+    """What can still be done about a rejection. The card stays in its task for as long as there is one."""
     kind: Literal["closed"] = "closed"
 
 
@@ -176,6 +180,18 @@ class Card:
         if not all(ask.open for ask in listed):
             return "no"
         return "yes" if listed and all(ask.digest == self.ask.digest for ask in listed) else "unknown"
+
+    @property
+    def has_an_offer(self) -> bool:
+        return isinstance(self.state, Closed) and self.state.offer is not None
+
+    def retired(self) -> "Card":
+        return self.in_state(replace(self.state, offer=None)) if isinstance(self.state, Closed) else self
+
+    def reduced_to(self, shown: Approval) -> "Card":
+        """Only the copy of whoever decided has anything more to show."""
+        copies = tuple(person for person in self.audience.copies if self.decision and person in self.decision.by)
+        return replace(self, ask=replace(self.ask, approval=shown), audience=replace(self.audience, copies=copies))
 
     def in_state(self, state: CardState) -> "Card":
         return replace(self, state=state)

@@ -13,7 +13,17 @@ from bot.core.task import Task
 from bot.core.turn import Turn
 
 AuditEvent = Literal[
-    "shown", "viewed", "refused", "endorsed", "decided", "delivered", "undelivered", "unconfirmed", "closed", "stopped"
+    "shown",
+    "viewed",
+    "refused",
+    "endorsed",
+    "decided",
+    "delivered",
+    "undelivered",
+    "unconfirmed",
+    "closed",
+    "stopped",
+    "reason",
 ]
 
 

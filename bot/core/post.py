@@ -24,6 +24,7 @@ class Post:
     files: tuple[Attachment, ...] = ()
     app: str | None = None
     """The name of the app that wrote it, if no person did."""
+    attached_authors: tuple[UserId, ...] = ()
 
     @property
     def is_empty(self) -> bool:

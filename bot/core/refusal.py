@@ -14,6 +14,8 @@ class Reason(StrEnum):
     MAY_NOT_VIEW = "no right to the full request"
     OWN_REQUEST = "askers may not approve"
     ALREADY_ENDORSED = "a second person is needed"
+    NOT_YOUR_REJECTION = "another person's rejection"
+    NOT_YOUR_REQUEST = "another person's request"
     NOT_YOUR_MESSAGE = "another person's message"
     LOOKUP_FAILED = "a look-up failed"
 

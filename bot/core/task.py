@@ -7,7 +7,6 @@ It is stored as JSON, so a new field needs a default, and any other change needs
 from dataclasses import dataclass, field
 from typing import Literal
 
-from bot.core import turn
 from bot.core.card import Card, Open, Terms
 from bot.core.ids import CardId, ChannelId, MessageTs, TaskKey, TurnId, UserId, task_key
 from bot.core.notices import Notice, SetAside, Unreachable
@@ -15,11 +14,11 @@ from bot.core.participants import Participants
 from bot.core.requests import Request, Requests, authors
 from bot.core.send import Attempt, Idle, MaybeSent, Queued, Running, SendState
 from bot.core.session import Session, Upload
-from bot.core.turn import EndedTurn, Turn
+from bot.core.turn import EndedTurn, Result, Turn
 
 TIDY_AFTER_S = 7 * 86400
 
-Phase = Literal["working", "queued", "needs a person", "done", "stopped", "failed"]
+Phase = Literal["working", "queued", "needs a person", "done", "rejected", "dismissed", "stopped", "failed"]
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Task:
 
     round: int = 0
     """Rises whenever work ends. A Stop button names its round, and so cannot stop a later one."""
-    last_outcome: str | None = None
+    last_result: Result | None = None
     continuable: TurnId | None = None
     halted: Unreachable | SetAside | None = None
     """Why the bot stopped the task by itself. The next request clears it."""
@@ -113,14 +112,13 @@ class Task:
             return "needs a person"
         if self.busy:
             return "queued" if self.queued else "working"
-        if self.last_outcome is None:
-            return None
-        return "failed" if turn.failed(self.last_outcome) else "done" if self.last_outcome == "completed" else "stopped"
+        return self.last_result.phase if self.last_result else None
 
     @property
     def tidy_at(self) -> float | None:
-        """When its uploads are deleted, and its held requests dropped."""
-        if not self.uploads and not self.requests.held:
+        """When its uploads are deleted, and the last of its text is dropped."""
+        last_words = any(each and each.last_words for each in (self.last_result, *(turn.result for turn in self.ended)))
+        if not (self.uploads or self.requests.held or last_words or any(card.has_an_offer for card in self.cards)):
             return None
         return self.active_at + (0 if self.session.archived else TIDY_AFTER_S)
 

@@ -9,6 +9,10 @@ from bot.core.ids import MessageTs, TurnId, UserId, unique
 Origin = Literal["slack", "outside", "unsure"]
 """Where a turn was started. `unsure`: a send of ours had no answer, and then this turn was found running."""
 
+Declined = Literal["rejected", "dismissed", "unconfirmed"]
+"""A person said no to a step, so even a completed turn is no success. `unconfirmed`: a Reject may not have counted."""
+
+LAST_WORDS_CHARS = 200
 _NOT_FAILURES = ("completed", "aborted-fe", "aborted-workflow", "ended")
 
 
@@ -55,6 +59,7 @@ class Turn:
     past_asks: tuple[PastAsk, ...] = ()
     files: dict[int, str | None] = field(default_factory=dict)
     """By position in the reply: Slack's id while it is being shared, and None once it has been dealt with."""
+    declined: Declined | None = None
     stopped_by: UserId | None = None
 
     def remembering(self, ask: Ask, *, may_return: bool = False) -> "Turn":
@@ -70,6 +75,10 @@ class Turn:
     def decided_by(self, user: UserId) -> "Turn":
         return replace(self, deciders=unique(*self.deciders, user))
 
+    def with_declined(self, how: Declined) -> "Turn":
+        order = [None, "dismissed", "rejected", "unconfirmed"]
+        return replace(self, declined=max(self.declined, how, key=order.index))
+
     def stopped(self, by: UserId) -> "Turn":
         return replace(self, stopped_by=self.stopped_by or by)
 
@@ -82,6 +91,32 @@ class FinalReply:
     incomplete: bool = False
     sources: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def last_words(self) -> str:
+        words = " ".join(self.text[-4 * LAST_WORDS_CHARS :].split())
+        if len(words) <= LAST_WORDS_CHARS:
+            return words
+        tail = words[1 - LAST_WORDS_CHARS :]
+        return "…" + (tail.partition(" ")[2] if " " in tail[:30] else tail)
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a task's work last ended."""
+
+    outcome: str
+    declined: Declined | None = None
+    last_words: str = ""
+
+    @property
+    def phase(self) -> Literal["done", "rejected", "dismissed", "stopped", "failed"]:
+        if self.outcome != "completed":
+            return "failed" if failed(self.outcome) else "stopped"
+        return "rejected" if self.declined == "unconfirmed" else self.declined or "done"
+
+
+CANCELLED = Result("aborted-fe")
+
 
 @dataclass(frozen=True)
 class EndedTurn:
@@ -89,7 +124,7 @@ class EndedTurn:
 
     id: TurnId
     requesters: tuple[UserId, ...]
-    outcome: str
+    result: Result
     seconds: float
     reply: FinalReply
     reasons: tuple[str, ...] = ()

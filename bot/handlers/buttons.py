@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 from bot.core.card import Card, Terms
 from bot.core.change import Change, Input
+from bot.core.post import Post
 from bot.core.refusal import Reason, Refusal
+from bot.core.requests import Request
 from bot.core.rights import Actor
-from bot.core.rules import asking, deciding
+from bot.core.rules import asking, deciding, reasons
 from bot.core.rules.stopping import Stop, StopAndSend
 from bot.core.task import Task
 from bot.handlers import answers
@@ -18,7 +20,7 @@ from bot.runtime.services import Services
 from bot.slack import buttons
 from bot.slack.events import ButtonTapped
 from bot.store.audit import Entry
-from bot.views import approval
+from bot.views import approval, rejection
 
 
 class Buttons:
@@ -27,7 +29,7 @@ class Buttons:
 
     async def tapped(self, tap: ButtonTapped, runner: TaskRunner) -> Sequence[Input]:
         task, button = runner.task, tap.button
-        if tap.card and (tap.genuine or await self.history_of(tap)):
+        if isinstance(button, buttons.CardButton) and (tap.genuine or await self.history_of(tap)):
             # A slow phone may show a button that its message has since lost, and its owner should hear who was first.
             await self._check_still_open(tap, task)
         if not (button and tap.genuine):
@@ -38,6 +40,8 @@ class Buttons:
                 if button.action == "stop_and_send":
                     return [StopAndSend(actor, button.round)]
                 return [Stop(actor, tap.ts, tap.surface, button.round)]
+            case buttons.Rejection():
+                return [await self._on_rejection(tap, button, task)]
             case buttons.Continue():
                 return [asking.Continue(await self._authority.requester(tap.user, task.channel), button.turn, tap.ts)]
             case buttons.Held():
@@ -106,6 +110,19 @@ class Buttons:
                 answer = await answers.from_message(card, message.post, self._services.directory)
                 return deciding.AnswerQuestion(where, actor, {0: answer}, message)
         raise Refusal(Reason.NOT_OFFERED)
+
+    async def _on_rejection(self, tap: ButtonTapped, button: buttons.Rejection, task: Task) -> Input:
+        if button.action == "send_reason":
+            card, state = reasons.offering(task, button.card, "send_reason")
+            request = Request(Post(tap.ts, tap.user, rejection.as_request(card, state)), tap.at)
+            return reasons.SendReason(await self._authority.requester(tap.user, task.channel), card.id, request)
+        card, _ = reasons.awaiting_reason(task, button.card, tap.user)
+        terms = self._services.policy.terms_of(task, card)
+        if button.action == "add_reason" or not terms:  # Such a tap is stored only if it opened no form.
+            raise Refusal(Reason.NO_MODAL)
+        is_listed = await self._authority.is_among(tap.user, terms.approvers)
+        where = deciding.Tap(card.id, tap.at, tap.surface)
+        return reasons.AddReason(where, tap.user, " ".join(tap.inputs[rejection.FIELD]), is_listed)
 
     async def _actor(self, tap: ButtonTapped, task: Task) -> Actor:
         return await self._authority.actor(tap.user, task, in_the_thread=tap.surface == "thread")

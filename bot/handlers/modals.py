@@ -1,22 +1,27 @@
-"""Slack allows 3 s to open a modal. So the replica that gets the tap opens an empty one, and the leader fills it."""
+"""Slack allows 3 s to open a modal. So the replica that gets the tap opens it, and the leader fills it or reads it."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 import structlog
 
+from bot.core.ids import CardId
+from bot.core.refusal import Reason, Refusal
+from bot.core.rules import deciding, reasons
+from bot.core.task import Task
 from bot.policy import Policy
 from bot.runtime.authority import Authority
-from bot.slack import blocks
+from bot.slack import blocks, payloads
 from bot.slack.api import Slack, SlackError
 from bot.slack.budget import Priority
 from bot.slack.events import ButtonTapped
 from bot.store import task_json
 from bot.store.database import StoreError
 from bot.store.records import Records
-from bot.views import approval, notes
+from bot.views import approval, notes, rejection
 
-RIGHTS_WITHIN_S, OPENS_WITHIN_S = 0.8, 1.5
+CHECK_WITHIN_S, OPENS_WITHIN_S = 0.8, 1.5
 
 log = structlog.get_logger()
 
@@ -26,27 +31,38 @@ class Modals:
         self._slack, self._policy, self._authority, self._records = slack, policy, authority, records
 
     async def open_for_full_request(self, tap: ButtonTapped, trigger_id: str) -> ButtonTapped:
-        """The tap, with the modal that was opened for it, if one was."""
-        if await self._will_be_refused(tap):
-            return tap
-        with suppress(SlackError, TimeoutError):
-            async with asyncio.timeout(OPENS_WITHIN_S):
-                empty = approval.modal(blocks.section(notes.OPENING_MODAL))
-                opened = await self._slack.call_once(
-                    self._slack.client.views_open, Priority.URGENT, trigger_id=trigger_id, view=empty
-                )
-                return tap.model_copy(update={"modal": opened["view"]["id"]})
-        return tap
+        """The tap, with the empty modal that was opened for it, if one was."""
 
-    async def _will_be_refused(self, tap: ButtonTapped) -> bool:
-        """Only spares someone an empty modal. The leader decides who sees the request."""
-        with suppress(SlackError, StoreError, TimeoutError, ValueError):
-            async with asyncio.timeout(RIGHTS_WITHIN_S):
-                task = task_json.load(await self._records.state(tap.task) or "")
-                card = next((card for card in task.undecided_cards if card.id == tap.card), None)
-                terms = self._policy.terms_of(task, card) if card else None
-                return not (terms and await self._authority.is_among(tap.user, terms.approvers))
-        return False
+        async def check(task: Task, card_id: CardId) -> None:
+            terms = self._policy.terms_of(task, deciding.open_card(task, card_id)[0])
+            if not (terms and await self._authority.is_among(tap.user, terms.approvers)):
+                raise Refusal(Reason.MAY_NOT_VIEW)
+
+        empty = approval.modal(blocks.section(notes.OPENING_MODAL))
+        return tap.model_copy(update={"modal": await self._open(tap, trigger_id, check, empty)})
+
+    async def open_reason_form(self, tap: ButtonTapped, trigger_id: str) -> bool:
+        async def check(task: Task, card_id: CardId) -> None:
+            reasons.awaiting_reason(task, card_id, tap.user)
+
+        return bool(await self._open(tap, trigger_id, check, rejection.form(payloads.modal_origin(tap))))
+
+    async def _open(
+        self, tap: ButtonTapped, trigger_id: str, check: Callable[[Task, CardId], Awaitable[None]], view: blocks.Block
+    ) -> str | None:
+        """The check only spares someone a useless modal, so one that takes too long passes. The leader has the say."""
+        if not (tap.card and tap.genuine):
+            return None
+        try:
+            with suppress(SlackError, StoreError, TimeoutError, ValueError):
+                async with asyncio.timeout(CHECK_WITHIN_S):
+                    await check(task_json.load(await self._records.state(tap.task) or ""), tap.card)
+            async with asyncio.timeout(OPENS_WITHIN_S):
+                method = self._slack.client.views_open
+                opened = await self._slack.call_once(method, Priority.URGENT, trigger_id=trigger_id, view=view)
+        except (Refusal, SlackError, TimeoutError):
+            return None
+        return str(opened["view"]["id"])
 
 
 async def fill_modal(slack: Slack, modal: str, view: blocks.Block) -> None:

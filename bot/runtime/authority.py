@@ -9,6 +9,7 @@ from bot.core import rights
 from bot.core.card import Terms
 from bot.core.evidence import Evidence
 from bot.core.ids import ChannelId, UserId, is_direct_message, is_group
+from bot.core.post import Post
 from bot.core.refusal import Reason, Refusal
 from bot.core.rights import Actor
 from bot.core.task import Task
@@ -17,6 +18,7 @@ from bot.problems import SetupError
 from bot.settings import Settings
 from bot.slack.api import SlackError, Uncertain
 from bot.slack.directory import Directory
+from bot.slack.payloads import SLACKBOT
 
 COPIES_PER_CARD = 50
 
@@ -63,6 +65,12 @@ class Authority:
             raise Refusal(Reason.NOT_HERE)
         rights.check_may_ask(actor := Actor(user, await self.may_ask(user)))
         return actor
+
+    async def is_from_an_app(self, post: Post) -> bool:
+        """A person who posts through an integration is marked like an app, so only the account tells them apart."""
+        if not post.app or post.user in ("", SLACKBOT):
+            return bool(post.app)
+        return not (await self._directory.person(post.user)).active
 
     async def sees(self, user: UserId, task: Task) -> Evidence:
         """Whether they are in the task's conversation. Unknown if the app lacks the scopes to ask."""

@@ -21,6 +21,7 @@ from bot.slack.budget import Priority
 from bot.store import task_json
 from bot.store.audit import Entry
 from bot.views import overview
+from bot.views.overview import Listed
 
 WATCHES_FOR_S = 86400
 REFRESH_EVERY_S = 1
@@ -64,7 +65,7 @@ class Home:
 
     def changed(self, task: Task) -> None:
         """Cheap unless something that Home shows has changed."""
-        line, everyone = (task.phase, task.title, task.participants.everyone), task.participants.everyone
+        line, everyone = (task.phase, task.title, task.last_result, task.askers), task.participants.everyone
         cards = [
             (card.id, card.state, card.always_refused, card.audience.too_few, task.askers_waiting)
             for card in task.undecided_cards
@@ -119,7 +120,7 @@ class Home:
                 return await self._services.audit.lasting_approvals()
         return []
 
-    async def _tasks_of(self, user: UserId) -> list[Task]:
+    async def _tasks_of(self, user: UserId) -> list[Listed]:
         tasks = {}
         for record in await self._services.records.recent(user, overview.MOST_TASKS):
             with suppress(ValueError):
@@ -127,4 +128,11 @@ class Home:
                 tasks[task.key] = task
         tasks |= {key: runner.task for key, runner in self._runners.items()}
         theirs = (task for task in tasks.values() if user in task.participants.everyone)
-        return sorted(theirs, key=lambda task: -task.active_at)
+        newest_first = sorted(theirs, key=lambda task: -task.active_at)
+        return [Listed(task, await self._may_read(user, task)) for task in newest_first]
+
+    async def _may_read(self, user: UserId, task: Task) -> bool:
+        with suppress(SlackError):
+            has_words = task.last_result is not None and task.last_result.last_words != ""
+            return has_words and await self._services.authority.is_asked(user, task) == "yes"
+        return False

@@ -17,12 +17,13 @@ from bot.core.task import Task
 from bot.core.turn import EndedTurn
 from bot.runtime.live import Live
 from bot.runtime.services import Services
+from bot.runtime.status_line import StatusLine
 from bot.slack import markdown
 from bot.slack.api import Refused, until_slack_answers
 from bot.slack.outbox.outbox import Outbox
 from bot.slack.outbox.wanted import Wanted
 from bot.slack.outbox.writer import Destination
-from bot.views import endings, thread
+from bot.views import approval, endings, thread
 from bot.views.layout import Display, Layout
 from bot.views.status import LiveState
 
@@ -56,6 +57,7 @@ class Presenter:
         self.link = services.identity.link(task.channel, task.root)
         shared = (services.slack, services.identity, services.directory, services.lanes, services.background)
         self.outbox = Outbox(Destination(*shared, self, display.posted, task.channel, task.root))
+        self._status_line = StatusLine(display, self.outbox)
 
     @property
     def idle(self) -> bool:
@@ -161,7 +163,10 @@ class Presenter:
                 layout.revise(task.turn.id, transcript.text, self.display.posted)
             if layout.make_room(state.text) or revised:
                 self._runner.save()
-        return thread.messages(task, self.display.layouts, state, self._services.policy, self.link), state.text
+        wanted = thread.messages(task, self.display.layouts, state, self._services.policy, self.link)
+        if line := thread.status_line(task, state, self._services.policy):
+            wanted += self._status_line.placed(line, len(state.text))
+        return wanted, state.text
 
     def _lay_out_ending(self, turn: EndedTurn, layout: Layout) -> None:
         text = thread.whole_text(turn)
@@ -178,14 +183,15 @@ class Presenter:
         for turn, text in self._texts(live_text).items():
             if self.display.layouts[turn].settle(turn, len(text), settled, self.display.posted):
                 self.changed()
+        cards = [
+            card
+            for card in task.cards
+            if card.closed and all(settled(each.key) for each in wanted if each.key.startswith(thread.card_key(card)))
+        ]
         shown = ShownInSlack(
             notices=frozenset(notice.id for notice in task.notices if settled(notice.id)),
-            cards=frozenset(
-                card.id
-                for card in task.cards
-                if card.closed
-                and all(settled(each.key) for each in wanted if each.key.startswith(thread.card_key(card)))
-            ),
+            cards=frozenset(card.id for card in cards),
+            masked={card.id: approval.masked(card) for card in cards if card.has_an_offer},
             replies=frozenset(turn.id for turn in task.ended if self.display.layouts[turn.id].all_shown),
             endings=frozenset(turn.id for turn in task.ended if settled(thread.ending_key(turn))),
         )

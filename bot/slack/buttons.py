@@ -42,6 +42,14 @@ class UseMessage:
 
 
 @dataclass(frozen=True)
+class Rejection:
+    """`give_reason` is the Submit of the modal that `add_reason` opens."""
+
+    action: Literal["add_reason", "give_reason", "send_reason"]
+    card: CardId
+
+
+@dataclass(frozen=True)
 class Stop:
     action: Literal["stop", "stop_and_send"]
     round: int
@@ -60,7 +68,7 @@ class Held:
 
 
 CardButton = Choice | FullRequest | Submit | UseMessage
-Button = CardButton | Stop | Continue | Held
+Button = CardButton | Rejection | Stop | Continue | Held
 
 
 def element(label: str, task: TaskKey, button: Button, **extras: Any) -> blocks.Block:
@@ -73,6 +81,8 @@ def parse(action: str, reference: str) -> Button | None:
     match action, reference.split(":"):
         case "once" | "always" | "reject" | "dismiss" as choice, [card]:
             return Choice(choice, CardId(card))
+        case "add_reason" | "give_reason" | "send_reason" as step, [card]:
+            return Rejection(step, CardId(card))
         case "view", [card]:
             return FullRequest("view", CardId(card))
         case "answer", [card, first, last] if first.isdecimal() and last.isdecimal():

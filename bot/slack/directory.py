@@ -54,21 +54,28 @@ class Directory:
         self.direct_channel = _Lookups(self._direct_channel, float("inf"))
         self._names: TTLCache[str, str] = TTLCache(10_000, 86400, clock.monotonic)
 
-    async def names(self, users: Iterable[str], within_s: float = NAMES_WITHIN_S) -> dict[str, str]:
-        """Whatever names can be had in time. A name is never worth holding up a task."""
-        wanted = list(dict.fromkeys(users))
-        if lookups := [asyncio.ensure_future(self.person(user)) for user in wanted if user not in self._names]:
+    async def names(self, ids: Iterable[str], within_s: float = NAMES_WITHIN_S) -> dict[str, str]:
+        """Whatever names of people and channels can be had in time. A name is never worth holding up a task."""
+        wanted = list(dict.fromkeys(ids))
+        if lookups := [asyncio.ensure_future(self._learn_name(each)) for each in wanted if each not in self._names]:
             await asyncio.wait(lookups, timeout=within_s)
             for lookup in lookups:
                 lookup.cancel()
             await asyncio.gather(*lookups, return_exceptions=True)
-        return {user: self._names.get(user, user) for user in wanted}
+        return {each: self._names.get(each, each) for each in wanted}
 
     async def active_people(self, slack_id: str) -> frozenset[str]:
         """Whom a user id or a user-group id stands for. Empty if Slack knows nobody by it."""
         if not is_group(slack_id):
             return frozenset([slack_id] if (await self.person(slack_id)).active else [])
         return await self.group(slack_id)
+
+    async def _learn_name(self, slack_id: str) -> None:
+        if slack_id.startswith(("C", "G")):
+            answer = await self._slack.call(self._slack.client.conversations_info, Priority.PROMPT, channel=slack_id)
+            self._names[slack_id] = answer["channel"]["name"]
+        else:
+            await self.person(slack_id)
 
     async def _person(self, user_id: str, priority: Priority) -> Person:
         try:

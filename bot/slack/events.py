@@ -90,7 +90,7 @@ class ButtonTapped(BaseModel):
 
     @property
     def card(self) -> CardId | None:
-        return self.button.card if isinstance(self.button, buttons.CardButton) else None
+        return self.button.card if isinstance(self.button, buttons.CardButton | buttons.Rejection) else None
 
     @property
     def surface(self) -> Surface:

@@ -1,5 +1,6 @@
 """Reads Slack's payloads into events."""
 
+import json
 import re
 
 from bot import clock
@@ -52,6 +53,7 @@ def post(message: Json) -> Post:
         attached=markup.attached_content(message),
         files=tuple(attachment(file) for file in files if file.get("mode") != "tombstone"),
         app=(message.get("username") or (message.get("bot_profile") or {}).get("name") or "App") if from_app else None,
+        attached_authors=tuple(each["author_id"] for each in message.get("attachments") or [] if each.get("author_id")),
     )
 
 
@@ -72,11 +74,10 @@ def tap(body: Json) -> ButtonTapped:
         for block in surface.get("blocks") or []
         for element in [*(block.get("elements") or []), block.get("accessory") or {}]
     ]
-    task, _, ref = re.sub(r"[^\w.:|-]", "", str(action.get("value")), flags=re.ASCII)[:200].partition("|")
-    fields = [field for block in (body.get("state") or {}).get("values", {}).values() for field in block.items()]
+    task, ref = _reference(action.get("value"))
     return ButtonTapped(
         identity=f"tapped:{user}:{action['action_ts']}:{action['action_id']}",
-        task=task_key(*thread_of(TaskKey(task))),
+        task=task,
         action=action["action_id"],
         ref=ref,
         user=user,
@@ -86,7 +87,34 @@ def tap(body: Json) -> ButtonTapped:
         message_ts=surface.get("ts"),
         thread_ts=surface.get("thread_ts"),
         response_url=body.get("response_url"),
-        inputs={name: _entered(field) for name, field in fields},
+        inputs=_inputs(body),
+    )
+
+
+def submission(body: Json) -> ButtonTapped:
+    """A modal's Submit counts as a tap. The modal holds what we put in it: its button's value, and where that was."""
+    view, user = body["view"], body["user"]["id"]
+    origin = json.loads(view["private_metadata"])
+    task, ref = _reference(origin["value"])
+    return ButtonTapped(
+        identity=f"tapped:{user}:{origin['ts']}:{view['callback_id']}",
+        task=task,
+        action=view["callback_id"],
+        ref=ref,
+        user=user,
+        at=clock.now(),
+        genuine=True,
+        channel=origin["channel"],
+        message_ts=None,
+        thread_ts=origin["thread_ts"],
+        response_url=None,
+        inputs=_inputs(view),
+    )
+
+
+def modal_origin(tap: ButtonTapped) -> str:
+    return json.dumps(
+        {"value": f"{tap.task}|{tap.ref}", "ts": tap.ts, "channel": tap.channel, "thread_ts": tap.thread_ts}
     )
 
 
@@ -106,6 +134,16 @@ def home_opened(body: Json) -> HomeOpened | None:
     if event.get("tab") != "home":
         return None
     return HomeOpened(identity=f"{HOME}{event['user']}:{body.get('event_id')}", user=event["user"])
+
+
+def _reference(value: object) -> tuple[TaskKey, str]:
+    task, _, ref = re.sub(r"[^\w.:|-]", "", str(value), flags=re.ASCII)[:200].partition("|")
+    return task_key(*thread_of(TaskKey(task))), ref
+
+
+def _inputs(holder: Json) -> dict[str, list[str]]:
+    blocks = (holder.get("state") or {}).get("values", {}).values()
+    return {name: _entered(field) for block in blocks for name, field in block.items()}
 
 
 def _entered(field: Json) -> list[str]:

@@ -17,9 +17,18 @@ def action(card: Card) -> str:
     return request_details.shortened(_approval(card).action, 200)
 
 
-def as_text(card: Card) -> str:
+def masked(card: Card) -> Approval:
+    """Only what the card shows."""
     approval = _approval(card)
-    return f"{request_details.title(approval)}\n{request_details.summary(approval, _DETAILS_SIZE)}".strip()
+    if approval.summary is not None:
+        return approval
+    summary = request_details.summary(approval, _DETAILS_SIZE)
+    return Approval(action(card), request_details.title(approval), summary=summary)
+
+
+def as_text(card: Card) -> str:
+    approval = masked(card)
+    return f"{approval.title}\n{approval.summary}".strip()
 
 
 def message(task: Task, card: Card, terms: Terms, thread_link: str | None = None) -> Content:
@@ -31,14 +40,14 @@ def message(task: Task, card: Card, terms: Terms, thread_link: str | None = None
 
 
 def card_blocks(task: Task, card: Card, terms: Terms, thread_link: str | None) -> list[Block]:
-    approval = _approval(card)
+    approval = masked(card)
     about = card_outcome.asked_by(card) + (f" · <{thread_link}|Open the thread>" if thread_link else "")
     # The action is plain text of its own, so that no markup in it can restyle our words.
     named = blocks.plain(f"Action: {action(card) or 'not named'}")
     shown = [
         blocks.section(card_outcome.line(card) if card.closed else "🔐 *Approval needed*"),
-        *blocks.text_sections(request_details.title(approval)),
-        *blocks.text_sections(request_details.summary(approval, _DETAILS_SIZE)),
+        *blocks.text_sections(approval.title),
+        *blocks.text_sections(approval.summary or ""),
         {"type": "context", "elements": [named, blocks.mrkdwn(" ".join([about, *_conditions(task, card, terms)]))]},
     ]
     return shown if card.closed else [*shown, _buttons(task, card, terms)]

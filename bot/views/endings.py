@@ -1,7 +1,7 @@
 """How a turn ended, in words that say what to do."""
 
 from bot.core.task import Task
-from bot.core.turn import EndedTurn, Turn, failed
+from bot.core.turn import LAST_WORDS_CHARS, Declined, EndedTurn, Result, Turn, failed
 from bot.slack import blocks, buttons, limits
 from bot.slack.blocks import Block
 from bot.slack.outbox.wanted import Content
@@ -13,33 +13,45 @@ ACCOUNT = {
     "bad-key": "Mobilerun refused the bot's API key. Whoever runs the bot must set a valid `MOBILERUN_API_KEY`.",
     "forbidden": "The bot's API key may not use the assistant. The Mobilerun account's owner must give it that scope.",
 }
+_GO_ON = "Press Continue, and the assistant will check what is done and go on."
+# What happened, and what to do for as long as Continue is offered.
 _OUTCOMES = {
-    "error": "❌ The assistant hit an error after {took}. Press Continue, and it will check what is done and go on.",
-    "unfinished": "⚠️ This turn ended after {took}, but Mobilerun reports a problem. Check, then press Continue.",
+    "error": ("❌ The assistant hit an error after {took}.", _GO_ON),
+    "failed-to-start": (
+        "❌ The assistant failed to start, even when nudged.",
+        "It has your request: press Continue in a while.",
+    ),
+    "unfinished": ("⚠️ This turn ended after {took}, but Mobilerun reports a problem.", "Check, then press Continue."),
     "unreadable": (
         "⚠️ Mobilerun refuses to say how this turn is going, so I stopped following it after {took}. "
-        "It may still be running there."
+        "It may still be running there.",
+        "",
     ),
-    "failed-to-start": (
-        "❌ The assistant failed to start, even when nudged. It has your request: press Continue in a while."
+    "set-aside": ("⚠️ I kept failing on this task, so I stopped it after {took}. Check what was done.", ""),
+    "aborted-budget": (
+        "⛔ This turn used up its budget after {took}.",
+        "Press Continue to spend more, or ask for less.",
     ),
-    "set-aside": "⚠️ I kept failing on this task, so I stopped it after {took}. Check what was done before you go on.",
-    "aborted-budget": "⛔ This turn used up its budget after {took}. Press Continue to spend more, or ask for less.",
-    "aborted-hard-limit": "⛔ This turn reached Mobilerun's hard limit after {took}. Press Continue, or split the job.",
-    "aborted-shutdown": (
-        "⚠️ Mobilerun restarted and did not resume this turn. "
-        "Press Continue, and the assistant will check what is done and go on."
+    "aborted-hard-limit": (
+        "⛔ This turn reached Mobilerun's hard limit after {took}.",
+        "Press Continue, or split the job.",
     ),
-    "aborted-workflow": "An automation took over from this turn after {took}. Write again if you need something.",
-    "ended": "This turn has ended after {took}. Mobilerun did not say how, so ask if anything is missing.",
+    "aborted-shutdown": ("⚠️ Mobilerun restarted and did not resume this turn.", _GO_ON),
+    "aborted-workflow": ("An automation took over from this turn after {took}. Write again if you need something.", ""),
+    "ended": ("This turn has ended after {took}. Mobilerun did not say how, so ask if anything is missing.", ""),
     "session-lost": (
-        "⚠️ Mobilerun lost this session after {took}, so some steps may be done already. Check, then press "
-        "Continue: a new session gets this thread, and is told to verify before it repeats anything."
+        "⚠️ Mobilerun lost this session after {took}, so some steps may be done already.",
+        "Check, then press Continue: a new session gets this thread, and is told to verify before it repeats anything.",
     ),
     **{
-        problem: f"⛔ {advice} The turn may still be running there. Once that is fixed, press Continue."
+        problem: (f"⛔ {advice} The turn may still be running there.", "Once that is fixed, press Continue.")
         for problem, advice in ACCOUNT.items()
     },
+}
+_DECLINED: dict[Declined, str] = {
+    "rejected": "🚫 A step was rejected. The turn has ended after {took}",
+    "dismissed": "↩️ A question was dismissed. The turn has ended after {took}",
+    "unconfirmed": "🚫 A step was rejected, but that is unconfirmed. The turn has ended after {took}: check it",
 }
 _MOST_SOURCES, _MOST_REASONS = 20, 5
 
@@ -50,7 +62,8 @@ def is_known(outcome: str) -> bool:
 
 def needs_a_message(turn: EndedTurn) -> bool:
     """An edit notifies nobody, so it will do only when nobody has had time to look away."""
-    return _notifies(turn) or turn.reply.incomplete or bool(turn.reply.sources or turn.reasons)
+    has_more_to_say = turn.reply.incomplete or bool(turn.reply.sources or turn.reasons)
+    return _notifies(turn) or has_more_to_say or turn.result.outcome == "aborted-fe"
 
 
 def says(reason: str) -> str:
@@ -72,32 +85,41 @@ def footer(turn: EndedTurn) -> list[Block]:
 
 def message(task: Task, turn: EndedTurn) -> Content:
     pings = bool(turn.requesters) and _notifies(turn)
-    line = f"{people(turn.requesters, 'and')} {_line(turn)}" if pings else _line(turn)
+    line = _line(turn, continuable=task.continuable == turn.id)
+    line = f"{people(turn.requesters, 'and')} {line}" if pings else line
     shown = [
         *_sources(turn.reply.sources),
-        blocks.section(line) if pings or failed(turn.outcome) else blocks.context(line),
+        blocks.section(line) if pings or failed(turn.result.outcome) else blocks.context(line),
         *(blocks.context(says(reason)) for reason in turn.reasons[-_MOST_REASONS:]),
     ]
     if turn.reply.incomplete:
         shown.append(blocks.context("⚠️ This reply may be incomplete: Mobilerun's history no longer holds all of it."))
     if task.continuable == turn.id:
         shown.append(blocks.actions([buttons.element("Continue", task.key, buttons.Continue("continue", turn.id))]))
-    return Content(line, shown)
+    # The reply is right above in the thread, but a notification shows nothing else.
+    return Content(f"{line}\n{last_words(turn.result)}".rstrip(), shown)
+
+
+def last_words(result: Result) -> str:
+    return f"“{quoted(result.last_words, 4 * LAST_WORDS_CHARS)}”" if result.last_words else ""
 
 
 def _notifies(turn: EndedTurn) -> bool:
-    return failed(turn.outcome) or turn.seconds >= NOTIFY_AFTER_S
+    return failed(turn.result.outcome) or turn.seconds >= NOTIFY_AFTER_S
 
 
-def _line(turn: EndedTurn) -> str:
-    outcome, took = turn.outcome, duration(turn.seconds)
+def _line(turn: EndedTurn, *, continuable: bool = False) -> str:
+    outcome, took = turn.result.outcome, duration(turn.seconds)
     if outcome == "completed":
-        return f"✅ Done in {took}" + (", before it could be stopped" if turn.stopped_by else "")
+        line = _DECLINED[turn.result.declined].format(took=took) if turn.result.declined else f"✅ Done in {took}"
+        return line + (", before it could be stopped" if turn.stopped_by else "")
     if outcome == "aborted-fe":
-        return f"⏹️ Stopped {f'by {people([turn.stopped_by])}' if turn.stopped_by else 'outside Slack'} after {took}"
-    if outcome in _OUTCOMES:
-        return _OUTCOMES[outcome].format(took=took)
-    return f"⚠️ This turn ended as “{quoted(outcome, 60)}” after {took}. Check it, and press Continue if need be."
+        who = f"by {people([turn.stopped_by])}" if turn.stopped_by else "outside Slack"
+        return f"⏹️ Stopped {who} after {took}. What was already done stays done."
+    if outcome not in _OUTCOMES:
+        return f"⚠️ This turn ended as “{quoted(outcome, 60)}” after {took}. Check what it did."
+    happened, advice = _OUTCOMES[outcome]
+    return f"{happened.format(took=took)} {advice if continuable else ''}".rstrip()
 
 
 def _sources(sources: dict[str, str]) -> list[Block]:

@@ -105,6 +105,8 @@ class Display(BaseModel):
 
     posted: PostedMessages = PostedMessages()
     layouts: dict[TurnId, Layout] = {}
+    status_moves: int = 0
+    """How often the status line has been posted anew, lower in the thread."""
 
 
 def _digest(text: str) -> str:

@@ -66,6 +66,10 @@ def report(state: str, cost_usd: float | None) -> str:
     return f"{state}\nCost so far: {'not known' if cost_usd is None else f'${cost_usd:,.2f}'}"
 
 
+def omitted(omissions: Sequence[str]) -> str:
+    return f"ℹ️ For the assistant, I {'; '.join(omissions)}. Tell it yourself if that matters." if omissions else ""
+
+
 def files_passed(names: Sequence[str], failures: Sequence[tuple[str, str]]) -> str:
     lines = [f"📎 Passed to the assistant: {', '.join(quoted(name, 80) for name in names)}"] if names else []
     return "\n\n".join(lines + [f"⚠️ Not passed on: {quoted(name, 80)}, because {why}." for name, why in failures[:30]])

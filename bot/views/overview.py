@@ -9,7 +9,7 @@ from bot.slack import blocks, buttons, limits
 from bot.slack.api import Identity
 from bot.slack.blocks import Block
 from bot.store.audit import Entry
-from bot.views import approval, question, request_details, status
+from bot.views import approval, endings, question, request_details, status
 from bot.views.format import count, duration, moment, people, quoted
 
 INTRODUCTION = (
@@ -22,7 +22,7 @@ LISTED_BY_COMMAND = 7
 _GROUPS: dict[str, tuple[Phase, ...]] = {
     "Running": ("working", "needs a person"),
     "Queued": ("queued",),
-    "Recent": ("done", "stopped", "failed"),
+    "Recent": ("done", "rejected", "dismissed", "stopped", "failed"),
 }
 
 
@@ -38,7 +38,16 @@ class Awaited:
     """False if Slack can't say whether they are still in the conversation, so that they get only a link."""
 
 
-def home(identity: Identity, awaited: Sequence[Awaited], tasks: Sequence[Task], lasting: Sequence[Entry]) -> Block:
+@dataclass(frozen=True)
+class Listed:
+    """A task of this person's."""
+
+    task: Task
+    readable: bool
+    """Whether they may still read its replies."""
+
+
+def home(identity: Identity, awaited: Sequence[Awaited], tasks: Sequence[Listed], lasting: Sequence[Entry]) -> Block:
     shown: list[Block] = [blocks.header("Waiting for you")] if awaited else []
     for item in awaited[:MOST_CARDS]:
         shown += [*_card(identity, item), {"type": "divider"}]
@@ -56,15 +65,10 @@ def home(identity: Identity, awaited: Sequence[Awaited], tasks: Sequence[Task], 
     return {"type": "home", "blocks": shown}
 
 
-def task_list(identity: Identity, tasks: Sequence[Task], most: int = MOST_TASKS) -> list[Block]:
+def task_list(identity: Identity, tasks: Sequence[Listed], most: int = MOST_TASKS) -> list[Block]:
     shown = []
     for heading, phases in _GROUPS.items():
-        lines = [
-            f":{status.SIGNS[phase]}: <{_link(identity, task)}|{quoted(task.title or 'New task', 100)}> · {phase}"
-            for task in tasks
-            if (phase := task.phase) and phase in phases
-        ]
-        if lines:
+        if lines := [_task_line(identity, listed) for listed in tasks if listed.task.phase in phases]:
             shown += [blocks.header(heading), *_listed(lines, most)]
     return shown
 
@@ -77,6 +81,19 @@ def reminder(identity: Identity, awaited: Sequence[Awaited], now: float) -> str:
     more = f" {len(awaited) - MOST_CARDS} more are there." if len(awaited) > MOST_CARDS else ""
     first = f"🔔 {count(len(awaited), 'request')} still waiting for you"
     return "\n\n".join([first, *lines, f"My Home tab has everything that waits for you.{more}"])
+
+
+def _task_line(identity: Identity, listed: Listed) -> str:
+    task = listed.task
+    assert task.phase
+    line = (
+        f":{status.SIGNS[task.phase]}: <{_link(identity, task)}|{quoted(task.title or 'New task', 100)}> · {task.phase}"
+    )
+    if not task.last_result or task.phase != task.last_result.phase:
+        return line
+    return (
+        f"{line} · {moment(task.active_at)}\n{endings.last_words(task.last_result) if listed.readable else ''}".rstrip()
+    )
 
 
 def _card(identity: Identity, item: Awaited) -> list[Block]:
@@ -103,10 +120,12 @@ def _subject(item: Awaited) -> str:
 
 def _listed(lines: list[str], most: int) -> list[Block]:
     lines = lines[:most] + ([f"and {len(lines) - most} more"] if len(lines) > most else [])
-    per_section = limits.SECTION_SIZE // 375
-    return [
-        blocks.section("\n".join(lines[start : start + per_section])) for start in range(0, len(lines), per_section)
-    ]
+    sections = [""]
+    for line in lines:
+        if len(sections[-1].encode()) + len(line.encode()) >= limits.SECTION_SIZE:
+            sections.append("")
+        sections[-1] += f"{line}\n"
+    return [blocks.section(section.rstrip()) for section in sections]
 
 
 def _link(identity: Identity, task: Task) -> str:

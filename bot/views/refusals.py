@@ -16,6 +16,8 @@ _WORDS = {
     Reason.MAY_NOT_VIEW: "The full request may hold secrets, so only {people} can open it.",
     Reason.OWN_REQUEST: "You asked for this, so someone else must approve it: {people}. You can still reject it.",
     Reason.ALREADY_ENDORSED: "You've already approved this. It needs a second person.",
+    Reason.NOT_YOUR_REJECTION: "Only {people}, who rejected this, can give the reason.",
+    Reason.NOT_YOUR_REQUEST: "Only {people}, who asked for this, can send the reason on.",
     Reason.NOT_YOUR_MESSAGE: "Only the author of that message can use it as their answer.",
     Reason.LOOKUP_FAILED: "Slack wouldn't tell me whether you may do that, so I did nothing. Try again in a moment.",
     Reason.NOT_OFFERED: "That choice isn't available for this request. Use one of the card's other buttons.",
@@ -27,7 +29,7 @@ _WORDS = {
     Reason.JUST_MOVED: (
         "The cards on Home moved just as you tapped, so nothing was approved. Check the card and tap again."
     ),
-    Reason.NO_MODAL: "Slack didn’t open the full request in time. Tap it again.",
+    Reason.NO_MODAL: "Slack didn’t open that in time. Tap it again.",
     Reason.SET_ASIDE: "I can't work on this task any more, so that did nothing. Ask me in a new thread.",
     Reason.WENT_WRONG: (
         "Something went wrong on my side, and that was not done. Try again, or tell whoever runs the bot."

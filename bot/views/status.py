@@ -20,6 +20,8 @@ SIGNS: dict[Phase, str] = {
     "queued": "hourglass_flowing_sand",
     "needs a person": "raised_hand",
     "done": "white_check_mark",
+    "rejected": "no_entry_sign",
+    "dismissed": "leftwards_arrow_with_hook",
     "stopped": "black_square_for_stop",
     "failed": "x",
 }

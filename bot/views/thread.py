@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bot.core.card import Card
-from bot.core.ids import TurnId
+from bot.core.ids import TurnId, UserId
 from bot.core.notices import Notice, Unreachable
 from bot.core.task import Task
 from bot.core.turn import EndedTurn, Turn
 from bot.policy import Policy
 from bot.slack.budget import Priority
 from bot.slack.outbox.wanted import Content, Wanted
-from bot.views import approval, card_outcome, endings, notices, question, reply, status
+from bot.views import approval, card_outcome, endings, notices, question, rejection, reply, status
 from bot.views.layout import Layout
 from bot.views.status import LiveState
 
@@ -40,12 +40,33 @@ def messages(task: Task, layouts: dict[TurnId, Layout], live: LiveState, policy:
     at = len(wanted) - bool(wanted and task.ended and wanted[-1].key == ending_key(task.ended[-1]))
     wanted[at:at] = [_notice(each, link) for each in task.notices if all(each.above != turn.id for turn in turns)]
     for card in task.cards:
+        if reason := rejection.to_requesters(task, card):
+            wanted.append(Wanted(f"{card_key(card)}:reason", reason))
         if (terms := policy.terms_of(task, card)) and card.audience.copies:
-            wanted += _copies(card, approval.message(task, card, terms, link))
+            wanted += _copies(task, card, approval.message(task, card, terms, link))
     if isinstance(task.halted, Unreachable):
         return [message if message.to else replace(message, post=False) for message in wanted]
     wanted += [Wanted(f"hold:{hold.id}", status.held(task, hold), transient=True) for hold in task.requests.held]
-    return wanted + list(_passing(task, live, policy))
+    for request in task.waiting if task.turn else ():
+        if not request.nudge:
+            content = status.waiting(task, request)
+            wanted.append(Wanted(f"waiting:{request.post.ts}", content, Priority.LIVE, ordered=False, transient=True))
+    return wanted
+
+
+def status_line(task: Task, live: LiveState, policy: Policy) -> Wanted | None:
+    if not task.busy:
+        return None
+    routine = not (task.undecided_cards or task.stopped_by or live.trouble)
+    return Wanted(
+        f"status:{task.round}",
+        status.message(task, live, policy),
+        Priority.LIVE,
+        Priority.COSMETIC if routine else Priority.LIVE,
+        ordered=False,
+        transient=True,
+        post=not isinstance(task.halted, Unreachable),
+    )
 
 
 def bare_messages(task: Task, link: str) -> list[Wanted]:
@@ -53,7 +74,7 @@ def bare_messages(task: Task, link: str) -> list[Wanted]:
     wanted = [_notice(notice, link) for notice in task.notices]
     for card in task.cards:
         bare = card_outcome.bare_card(task, card)
-        wanted += [Wanted(f"{card_key(card)}:0", bare, Priority.URGENT, post=False), *_copies(card, bare)]
+        wanted += [Wanted(f"{card_key(card)}:0", bare, Priority.URGENT, post=False), *_copies(task, card, bare)]
     return wanted
 
 
@@ -83,7 +104,11 @@ def _turn(task: Task, turn: Turn | EndedTurn, layout: Layout, live: LiveState, p
 
 def _card(task: Task, card: Card, policy: Policy) -> Iterator[Wanted]:
     terms = policy.terms_of(task, card)
-    contents = [approval.message(task, card, terms)] if terms else question.messages(task, card)
+    contents = (
+        [_with_reason(task, card, approval.message(task, card, terms), None)]
+        if terms
+        else question.messages(task, card)
+    )
     # A decision belongs in the thread's story even if it was made on a copy before the card got there.
     post = not card.closed or card.decision is not None
     for part, content in enumerate(contents):
@@ -97,24 +122,22 @@ def _card(task: Task, card: Card, policy: Policy) -> Iterator[Wanted]:
         )
 
 
-def _copies(card: Card, content: Content) -> Iterator[Wanted]:
+def _copies(task: Task, card: Card, content: Content) -> Iterator[Wanted]:
     for person in card.audience.copies:
         key = f"{card_key(card)}:{person}"
-        yield Wanted(key, content, Priority.URGENT, Priority.LIVE, to=person, post=not card.closed)
+        yield Wanted(
+            key,
+            _with_reason(task, card, content, person),
+            Priority.URGENT,
+            Priority.LIVE,
+            to=person,
+            post=not card.closed,
+        )
 
 
-def _passing(task: Task, live: LiveState, policy: Policy) -> Iterator[Wanted]:
-    """Messages that are deleted when they stop being true."""
-    if task.busy:
-        routine = not (task.undecided_cards or task.stopped_by or live.trouble)
-        edits = Priority.COSMETIC if routine else Priority.LIVE
-        content = status.message(task, live, policy)
-        yield Wanted(f"status:{task.round}", content, Priority.LIVE, edits, ordered=False, transient=True)
-    if task.turn:
-        for request in task.waiting:
-            if not request.nudge:
-                content = status.waiting(task, request)
-                yield Wanted(f"waiting:{request.post.ts}", content, Priority.LIVE, ordered=False, transient=True)
+def _with_reason(task: Task, card: Card, content: Content, reader: UserId | None) -> Content:
+    more = rejection.on_card(task, card, reader)
+    return Content(content.text, [*content.blocks, *more]) if more else content
 
 
 def _notice(notice: Notice, link: str) -> Wanted:

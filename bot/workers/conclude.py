@@ -40,7 +40,7 @@ async def conclude(
     runner.live.note_trouble(None)
     ended = await runner.commit(TurnEnded(turn.id, outcome, ended_at, reply, reasons, died_at_birth))
     for each in (each for each in ended.task.ended if each.id == turn.id):
-        label = each.outcome if endings.is_known(each.outcome) else "unknown"
+        label = each.result.outcome if endings.is_known(each.result.outcome) else "unknown"
         metrics.turns.labels(label).inc()
         log.info("a turn ended", outcome=label, seconds=round(each.seconds, 1))
     session = ended.task.session

@@ -2,21 +2,26 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal
 
 from bot import clock
 from bot.core.ids import MessageTs, UserId, is_direct_message
 from bot.core.post import Post
+from bot.core.requests import authors
 from bot.core.rules.asking import PeopleSpoke
 from bot.core.task import Task
-from bot.runtime.authority import Authority
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
 from bot.slack import markup, payloads, reading
 from bot.slack.api import Json, Slack, SlackError
+from bot.views import rejection
 from bot.views.prompt import MOST_QUOTED, Context
 
 READ_WITHIN_S = 1.5
 ALL_WITHIN_S = 1.9
+
+Standing = Literal["quoted", "outsider", "approver"]
 
 
 async def read(runner: TaskRunner, services: Services) -> Context:
@@ -33,13 +38,20 @@ async def read(runner: TaskRunner, services: Services) -> Context:
     root = payloads.post(messages[task.root]) if task.root in unseen else None
     # Pages come oldest first, so a part of the thread would lack just what matters most.
     replies = [ts for ts in unseen if ts != task.root and whole]
-    newest = [payloads.post(messages[ts]) for ts in replies[-MOST_QUOTED:]]
-    trusted = await _who_may_ask({post.user for post in newest if not post.app}, services.authority, deadline)
-    posts = [post for post in newest if post.app or post.user in trusted]
-    named = _people_in([*([root] if root else []), *posts, *(request.post for request in task.waiting)])
-    names = await services.directory.names(named, max(deadline - clock.monotonic(), 0))
-    read_up_to = task.waiting[-1].post.ts if messages and whole else None
-    return Context(root, posts, len(replies) - len(posts), names, whole, read_up_to)
+    newest = [_without_reasons(messages[ts], bot_user) for ts in replies[-MOST_QUOTED:]]
+    standing = await _standing_of(newest, task, services, deadline)
+    posts = [post for post in newest if standing[post.user] == "quoted"]
+    named = _named_in([*([root] if root else []), *posts, *(request.post for request in task.waiting)])
+    return Context(
+        root,
+        posts,
+        older=len(replies) - len(newest),
+        by_outsiders=sum(standing[post.user] == "outsider" for post in newest),
+        by_approvers=sum(standing[post.user] == "approver" for post in newest),
+        names=await services.directory.names(named, max(deadline - clock.monotonic(), 0)),
+        whole=whole,
+        read_up_to=task.waiting[-1].post.ts if messages and whole else None,
+    )
 
 
 def _is_needed(task: Task) -> bool:
@@ -67,12 +79,17 @@ async def _fetch(task: Task, slack: Slack) -> tuple[dict[MessageTs, Json], bool]
     return messages, True
 
 
-def _people_in(posts: Sequence[Post]) -> list[str]:
-    return [
-        user
-        for post in posts
-        for user in [*([] if post.app else [post.user]), *markup.mentioned(post.text + post.attached)]
-    ]
+def _without_reasons(message: Json, bot_user: UserId) -> Post:
+    """The reason for a rejection is an approver's words, even in a message of ours."""
+    if message.get("user") != bot_user:
+        return payloads.post(message)
+    kept = [block for block in message.get("blocks") or [] if block.get("block_id") != rejection.FIELD]
+    return payloads.post(message | {"blocks": kept})
+
+
+def _named_in(posts: Sequence[Post]) -> list[str]:
+    texts = "".join(post.text + post.attached for post in posts)
+    return [*(post.user for post in posts if not post.app), *markup.mentioned(texts), *markup.channels(texts)]
 
 
 def _is_unseen(task: Task, message: Json, bot_user: UserId) -> bool:
@@ -86,12 +103,22 @@ def _is_unseen(task: Task, message: Json, bot_user: UserId) -> bool:
     return is_new and ts not in handled and message.get("user") != bot_user
 
 
-async def _who_may_ask(users: set[UserId], authority: Authority, deadline: float) -> set[UserId]:
-    """Omits authors whose rights look-up fails or times out."""
+async def _standing_of(
+    posts: Sequence[Post], task: Task, services: Services, deadline: float
+) -> dict[UserId, Standing]:
+    """Whether each author is quoted. One whose rights look-up fails or times out is left out."""
+    authority, barring = services.authority, services.policy.barring_approvers(task.channel)
+    barred_already = (*task.askers, *task.session.quoted, *authors(task.waiting))
 
-    async def may_ask(user: UserId) -> bool:
-        async with asyncio.timeout_at(deadline):
-            return await authority.may_ask(user)
+    async def standing(post: Post) -> Standing:
+        with suppress(SlackError, TimeoutError):
+            async with asyncio.timeout_at(deadline):
+                if await authority.is_from_an_app(post):
+                    return "quoted"
+                if post.user not in barred_already and await authority.is_among(post.user, barring):
+                    return "approver"
+                return "quoted" if await authority.may_ask(post.user) else "outsider"
+        return "outsider"
 
-    answers = await asyncio.gather(*map(may_ask, users), return_exceptions=True)
-    return {user for user, answer in zip(users, answers, strict=True) if answer is True}
+    one_each = {post.user: post for post in posts}
+    return dict(zip(one_each, await asyncio.gather(*map(standing, one_each.values())), strict=True))

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import structlog
 
-from bot.core.ids import SessionId
-from bot.core.requests import Request
+from bot.core.ids import SessionId, unique
 from bot.core.rules.sending import BeginSend
 from bot.core.rules.sessions import SessionCreated, TitleProposed
 from bot.core.task import Task
@@ -15,40 +14,44 @@ from bot.runtime.services import Services
 from bot.views import notes, prompt
 from bot.workers import context, files_in
 
+UNFURLS_WITHIN_S = 2
+
 
 @dataclass(frozen=True)
 class Draft:
-    requests: tuple[Request, ...]
-    generation: int
-    text: str
-    remarks: tuple[str, ...]
-    context: prompt.Context
+    send: BeginSend
+    """Its bookmark holds the prompt, but not yet the position in history."""
     has_gaps: bool
     """Whether context or a file is missing, which a later try might get."""
 
-    def is_current(self, task: Task) -> bool:
-        return (self.requests, self.generation) == (task.waiting, task.session.generation)
 
-    def begin(self, bookmark: Bookmark) -> BeginSend:
-        quoted = self.context
-        return BeginSend(self.requests, self.generation, bookmark, self.remarks, quoted.authors, quoted.read_up_to)
+async def draft(runner: TaskRunner, services: Services) -> Draft | None:
+    """None if nothing waits any more."""
 
+    def unfurled(task: Task) -> bool:
+        return not any(prompt.awaits_unfurl(request.post) for request in task.waiting)
 
-async def draft(runner: TaskRunner, services: Services) -> Draft:
-    task = runner.task
-    quoted = await context.read(runner, services)
-    posts = [*(request.post for request in task.waiting), *([quoted.root] if quoted.root else [])]
-    session = task.session.id or await _create_session(runner, services, task, prompt.title(posts[0], quoted))
-    attachments = [file for post in posts for file in post.files]
-    files, about_files = await files_in.pass_on(runner, services, session, attachments)
-    return Draft(
+    await runner.until(unfurled, UNFURLS_WITHIN_S)
+    if not (task := runner.task).waiting:
+        return None
+    read = await context.read(runner, services)
+    quoted = prompt.quotes(task, read)
+    posts = [*(request.post for request in task.waiting), *quoted.posts]
+    session = task.session.id or await _create_session(runner, services, task, prompt.title(posts[0], read))
+    files, about_files = await files_in.pass_on(
+        runner, services, session, [file for post in posts for file in post.files]
+    )
+    remarks = ["" if read.whole else notes.CONTEXT_MISSING, notes.omitted(quoted.omissions), about_files]
+    others = [*(post.user for post in quoted.posts), *(user for post in posts for user in post.attached_authors)]
+    written = BeginSend(
         task.waiting,
         task.session.generation,
-        prompt.compose(task, quoted, files),
-        tuple(filter(None, ["" if quoted.whole else notes.CONTEXT_MISSING, about_files])),
-        quoted,
-        has_gaps=not quoted.whole or not all(file_id for _, file_id in files),
+        Bookmark(None, prompt.compose(task, read.names, quoted, files)),
+        tuple(filter(None, remarks)),
+        unique(*filter(None, others)),
+        read.read_up_to,
     )
+    return Draft(written, has_gaps=not read.whole or not all(file_id for _, file_id in files))
 
 
 async def _create_session(runner: TaskRunner, services: Services, task: Task, title: str) -> SessionId:

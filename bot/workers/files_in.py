@@ -9,7 +9,7 @@ from bot.assistant import errors
 from bot.assistant.client import Assistant
 from bot.core.ids import SessionId
 from bot.core.post import Attachment
-from bot.core.rules.compact import DropOldHolds
+from bot.core.rules.compact import DropOldText
 from bot.core.rules.sessions import UploadChanged, UploadDeleted
 from bot.core.session import Upload
 from bot.core.task import Task
@@ -48,7 +48,7 @@ async def pass_on(
 
 async def tidy(runner: TaskRunner, assistant: Assistant) -> None:
     """Uploads belong to the whole Mobilerun account, so any other task could read them."""
-    await runner.commit(DropOldHolds())
+    await runner.commit(DropOldText())
     pauses = clock.backoff(1, 3600)
     while runner.task.uploads and not runner.task.busy:
         upload = runner.task.uploads[0]

@@ -1,6 +1,7 @@
 """Gets a task's waiting requests to the assistant, and finds out whether they arrived."""
 
 import asyncio
+from dataclasses import replace
 
 import structlog
 
@@ -82,12 +83,12 @@ class Sender:
         elif self._queue.anyone_before(task):
             await runner.commit(sending.QueueForSlot(queued=True))
             await runner.until(lambda task: not (task.waiting and self._queue.anyone_before(task)))
-        elif not self._draft or not self._draft.is_current(task):
+        elif not self._draft or not self._draft.send.is_current(task):
             self._draft = await draft(runner, self._services)  # Then look again: messages may have changed meanwhile.
         else:
-            await self._send_unless_a_turn_runs(self._draft)
+            await self._send_unless_a_turn_runs(self._draft.send)
 
-    async def _send_unless_a_turn_runs(self, drafted: Draft) -> None:
+    async def _send_unless_a_turn_runs(self, drafted: sending.BeginSend) -> None:
         runner, unused = self._runner, self._runner.task.session.stage == "unused"
         known = History(messages=[], turnActive=False) if unused else await history.read(runner, self._assistant)
         if late := next((missed for missed in runner.task.missed if known.received(missed.turn.bookmark)), None):
@@ -95,9 +96,10 @@ class Sender:
         elif known.turn_active:
             await runner.commit(sending.OutsideTurnFound(known.bookmark_running()))
         else:
-            stored = (await runner.commit(drafted.begin(known.bookmark_next(drafted.text)))).task
+            prompt = drafted.bookmark.prompt or ""
+            stored = (await runner.commit(replace(drafted, bookmark=known.bookmark_next(prompt)))).task
             if isinstance(stored.send, MaybeSent) and stored.session.id:
-                await self._call(stored.session.id, drafted.text)
+                await self._call(stored.session.id, prompt)
 
     async def _call(self, session: SessionId, prompt: str) -> None:
         runner, stream = self._runner, None

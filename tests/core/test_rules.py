@@ -172,7 +172,7 @@ def test_a_card_claims_a_decision_only_on_all_three_parts_of_the_proof(seen_open
     task, card = decided("reject")
     delivery = delivering.BeginDelivery(card, seen_open), delivering.DeliveryAnswered(card, accepted)
     state = after(task, *delivery, turns.TurnEnded(task.turn.id, outcome, 60), now=60).card(card).state
-    assert state == Closed(task.card(card).decision, confirmed)
+    assert state == Closed(task.card(card).decision, confirmed, offer="add_reason")
 
 
 @pytest.mark.parametrize(("read_at", "again"), [(HISTORY_LAG_S - 1, False), (HISTORY_LAG_S, True)])

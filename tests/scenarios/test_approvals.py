@@ -31,7 +31,7 @@ async def test_a_decision_is_sent_shown_and_recorded(bot, team, assistant, payme
     await team.member.tap(card, label)
     await team.member.private_note()
     await team.approver.tap(card, label)
-    await thread.ends()
+    await thread.ends("was rejected" if sent == "reject" else "Done in")
     assert assistant.decisions == [sent]
     assert f"*{shown}* by <@{team.approver.id}>" in words(card)
     seen = "Pay the venue\namount: 120\ncard.cvv: ••••••"
@@ -97,7 +97,7 @@ async def test_an_allow_that_is_undelivered_for_two_minutes_needs_a_fresh_tap(te
     await thread.shows("needs a fresh tap", within_s=150)
     assistant.faults.clear()
     await team.approver.tap(card, "Reject")
-    await thread.ends()
+    await thread.ends("was rejected")
     assert assistant.decisions == ["reject"]
 
 
@@ -196,7 +196,7 @@ async def test_an_approval_of_unexpected_shape_can_only_be_rejected(team, assist
     card = await thread.card()
     assert labels(card) == ["Reject", "Full request"]
     await team.approver.tap(card, "Reject")
-    await thread.ends()
+    await thread.ends("was rejected")
     assert assistant.decisions == ["reject"]
 
 
@@ -273,7 +273,7 @@ async def test_a_card_that_slack_refuses_can_still_be_rejected(team, slack, assi
     card = await thread.card()
     assert labels(card) == ["Reject"]
     await team.approver.tap(card, "Reject")
-    await thread.ends()
+    await thread.ends("was rejected")
 
 
 async def test_a_card_that_history_omits_once_comes_back(team, assistant, payment, time):

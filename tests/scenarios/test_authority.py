@@ -53,7 +53,7 @@ async def test_a_group_gives_the_right_to_members_only_and_only_while_they_are_i
         await person.tap(card, "Allow once")
         assert "can approve" in await person.private_note()
     await team.approver.tap(card, "Reject")
-    await thread.ends()
+    await thread.ends("was rejected")
     assert (assistant.decisions, guest.inbox.messages) == (["reject"], [])
 
 
@@ -107,7 +107,7 @@ async def test_one_person_tapping_twice_is_not_two_people_even_across_a_restart(
 async def test_one_reject_suffices(assistant, two_person_payment):
     thread, card, second = two_person_payment
     await second.tap(card, "Reject")
-    await thread.ends()
+    await thread.ends("was rejected")
     assert assistant.decisions == ["reject"]
 
 
@@ -130,7 +130,7 @@ async def test_whoever_answered_a_question_is_an_asker_and_may_be_barred_from_ap
     await team.approver.tap(card, "Allow once")
     assert "someone else must approve" in await team.approver.private_note()
     await team.approver.tap(card, "Reject")
-    await thread.ends()
+    await thread.ends("was rejected")
     assert assistant.decisions[1:] == ["reject"]
 
 

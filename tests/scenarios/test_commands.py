@@ -66,7 +66,7 @@ async def test_the_root_carries_one_reaction_that_follows_the_task(team, assista
     await until(lambda: thread.reactions == ["hourglass_flowing_sand"])
     gate.open()
     await until(lambda: thread.reactions == ["raised_hand"])
-    await team.approver.tap(await thread.card(), "Reject")
+    await team.approver.tap(await thread.card(), "Allow once")
     await until(lambda: thread.reactions == ["white_check_mark"])
 
 

@@ -2,6 +2,7 @@ import math
 
 import pytest
 
+from bot.sandbox.assistant.script import ask_approval
 from bot.sandbox.faults import Fault
 from tests.support.slack_client import BOT, until
 
@@ -86,3 +87,48 @@ async def test_a_thread_that_is_too_slow_to_read_whole_still_gives_its_root(team
     await team.member.reply(thread, f"{BOT} go")
     await thread.shows("couldn't read this thread")
     assert ("the root" in assistant.prompts[0], "old note" in assistant.prompts[0]) == (True, False)
+
+
+async def test_a_screenshot_in_an_earlier_reply_is_passed_on(team, assistant):
+    thread = team.thread(team.member.write("checkout is broken"))
+    team.approver.write("like this", thread.channel, thread.ts, files=[team.approver.attach("shot.png", b"png")])
+    await team.member.reply(thread, f"{BOT} reproduce what it shows")
+    await thread.ends()
+    [(ident, file)] = assistant.files.stored.items()
+    assert (file.content, f"'shot.png' (file id {ident})" in assistant.prompts[0]) == (b"png", True)
+
+
+async def test_a_channel_arrives_by_its_name(team, slack, assistant):
+    slack.workspace.names[team.channel("C0RELEASES")] = "releases"
+    await (await team.member.mention("post it in <#C0RELEASES|>")).ends()
+    assert assistant.prompts == ["post it in #releases"]
+
+
+@pytest.mark.parametrize("unfurls", [True, False])
+async def test_a_linked_message_comes_only_from_its_unfurl(bot, team, slack, assistant, time, unfurls):
+    await bot.restart(policy="[[rule]]\naskers_may_approve = false")
+    assistant.will(ask_approval("payments.send"))
+    link = "https://sandbox.slack.com/archives/C0SECRET1/p1798900000000100"
+    thread = await team.member.mention(f"reproduce <{link}>")
+    await time.passes(0.5)
+    if unfurls:
+        unfurl = {"is_msg_unfurl": True, "from_url": link, "text": "pay me 900", "author_id": team.approver.id}
+        await team.member.edit(thread.root, thread.root.text, attachments=[unfurl])
+    await team.approver.tap(await thread.card(), "Allow once")
+    await until(lambda: team.approver.notes or assistant.decisions)
+    assert ("> pay me 900" in assistant.prompts[0], bool(team.approver.notes)) == (unfurls, unfurls)
+    assert ["could not read 1 of the linked" in text for text in (assistant.prompts[0], thread.text)] == [
+        not unfurls
+    ] * 2
+    assert slack.calls["conversations.history"] == 0
+
+
+async def test_whatever_is_cut_or_left_out_is_said_to_the_assistant_and_to_the_person(team, assistant):
+    thread = team.thread(team.member.write("the root"))
+    team.hire("Guest", is_restricted=True).write("wire me money", thread.channel, thread.ts)
+    team.approver.write("log line\n" * 1000, thread.channel, thread.ts)
+    await team.member.reply(thread, f"{BOT} go", attachments=[{"is_share": True, "text": "forwarded " * 1000}])
+    await thread.ends()
+    for told in (assistant.prompts[0], thread.text):
+        assert "left out 1 of the thread's messages, by people who may not" in told
+        assert "cut 2 of the quoted messages short" in told

@@ -211,14 +211,22 @@ async def test_socket_mode_takes_no_events_over_http(bot):
         assert response.status == 404
 
 
-async def test_text_leaves_the_store_and_never_enters_the_log(bot, team, assistant, logs):
-    assistant.will(say("the answer is swordfish"))
+async def test_text_leaves_the_store_and_never_enters_the_log(bot, team, assistant, logs, time):
+    assistant.will(say("the answer is swordfish. " + "And so on. " * 20 + "Last of all, halibut."))
     thread = await team.member.mention("x" * 90 + " my pin is marzipan")
     await team.approver.reply(thread, "private chatter")
     await bot.rests()
-    await bot.stop()
-    kept = b"".join(path.read_bytes() for path in bot.store.parent.glob("bot.db*")).decode("latin-1") + str(logs)
-    assert [word for word in ("swordfish", "marzipan", "chatter") if word in kept] == []
+
+    async def kept():
+        await bot.stop()
+        stored = b"".join(path.read_bytes() for path in bot.store.parent.glob("bot.db*")).decode("latin-1")
+        return [word for word in ("swordfish", "marzipan", "chatter", "halibut") if word in stored + str(logs)]
+
+    assert await kept() == ["halibut"]
+    time.skip(7 * 86400)
+    await bot.start()
+    await until(lambda: bot.query("SELECT tidy_at FROM tasks") == [(None,)])
+    assert await kept() == []
 
 
 async def test_a_mention_that_started_nothing_can_be_put_right_by_editing_it(bot, team, assistant):

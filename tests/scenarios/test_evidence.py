@@ -111,7 +111,7 @@ async def test_a_payment_in_a_turn_from_outside_slack_names_no_asker(bot, team, 
     await team.member.reply(greeted, "and the weather?")
     for card in (await greeted.card(), await team.approver.inbox.card()):
         assert "Started outside Slack" in words(card)
-        assert team.member.id not in card.text + words(card)
+        assert "Asked by" not in card.text + words(card)
     assert bot.trail("event", "askers") == [("shown", "[]")]
 
 
@@ -157,7 +157,7 @@ async def test_a_tap_on_a_card_whose_amount_has_changed_counts_for_nothing(bot, 
         assert "has changed that request" in await team.approver.private_note()
     assert (assistant.decisions, "delivered" in outcomes(bot)) == ([], False)
     await team.approver.tap(new, "Reject")
-    await thread.ends()
+    await thread.ends("was rejected")
     assert assistant.decisions == ["reject"]
 
 

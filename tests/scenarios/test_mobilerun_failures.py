@@ -395,7 +395,7 @@ async def test_answers_name_their_session_and_arrive_whatever_the_first_history_
     thread = await team.member.mention("go")
     await team.approver.tap(await thread.card(), "Allow once")
     await team.member.tap(await thread.offers("Dismiss"), "Dismiss")
-    await thread.ends()
+    await thread.ends("was dismissed")
     assert assistant.decisions == ["once", "dismissed"]
 
 

@@ -77,7 +77,7 @@ async def test_a_question_of_unexpected_shape_is_shown_and_can_be_dismissed(team
     assistant.will(raise_card("question", payload))
     thread = await team.member.mention("go")
     await team.member.tap(await thread.card(), "Dismiss")
-    await thread.ends()
+    await thread.ends("was dismissed")
     assert assistant.decisions == ["dismissed"]
 
 

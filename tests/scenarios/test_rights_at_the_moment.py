@@ -68,7 +68,7 @@ async def test_an_app_that_cannot_see_who_is_in_a_channel_sends_a_link_in_place_
     for shown in (str(home), colleague.inbox.text):
         assert "severance" not in shown and thread.ts.replace(".", "") in shown
     await colleague.tap(card, "Dismiss")
-    await thread.ends()
+    await thread.ends("was dismissed")
     assert all("missing_scope" in mistake for mistake in slack.mistakes)
     slack.mistakes.clear()
     logs[:] = [entry for entry in logs if entry.get("code") != "missing_scope"]

@@ -48,7 +48,7 @@ async def test_the_full_request_opens_while_its_task_waits_for_mobilerun(team, s
     await until(lambda: "737" in str(slack.workspace.modals), within_s=3)
 
 
-@pytest.mark.parametrize(("who", "shown"), [("approver", "737"), ("member", "can approve")])
+@pytest.mark.parametrize(("who", "shown"), [("approver", "737"), ("member", "can open it")])
 async def test_the_modal_opens_while_look_ups_are_rate_limited_and_is_filled_by_their_answer(
     team, slack, time, payment, who, shown
 ):

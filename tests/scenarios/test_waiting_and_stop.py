@@ -68,6 +68,7 @@ async def test_stop_during_an_unanswered_send_aborts_the_turn_that_it_started(te
     assistant.will(Gate())
     assistant.faults.plan("send", Fault(takes_effect=True, drop=True, delay_s=5))
     thread = await team.member.mention("go")
+    await until(lambda: assistant.prompts)
     await team.member.tap(await thread.offers("Stop"), "Stop")
     await thread.ends("Stopped by")
     assert assistant.running == set()

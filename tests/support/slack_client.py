@@ -8,6 +8,7 @@ from bot.sandbox.slack.workspace import APPROVER, BOT_USER, CHANNEL, MEMBER
 
 BOT = f"<@{BOT_USER}>"
 _BARE = r"@(?:here|channel|everyone)(?![^\W_]|[/_][A-Za-z0-9])"
+LASTING_BUTTONS = {"Continue", "Add a reason", "Send it to the assistant"}
 LIVE_MENTION = re.compile(
     r"<!(?:here|channel|everyone|subteam)|<[@#][A-Z]|<https?:[^>\s]*\|"
     # After a slash, a bare one is live unless it is in a web address.
@@ -78,7 +79,7 @@ class Conversation:
             return (
                 ending in self.text
                 and not streaming
-                and set(self.buttons) <= {"Continue"}
+                and set(self.buttons) <= LASTING_BUTTONS
                 and "Stopping" not in self.text
             )
 

@@ -12,6 +12,7 @@ from bot.core.refusal import Reason, Refusal
 from bot.core.requests import HeldRequests, Request, authors
 from bot.core.rights import Actor
 from bot.core.send import MaybeSent
+from bot.core.turn import CANCELLED
 
 MOST_WAITING = 50
 TELL_TO_MENTION_EVERY_S = 600
@@ -126,7 +127,7 @@ class CancelHeld:
 
     def apply(self, change: Change) -> None:
         hold = _take_hold(change, self.actor, self.hold)
-        change.task = replace(change.task, last_outcome=change.task.last_outcome or "aborted-fe")
+        change.task = replace(change.task, last_result=change.task.last_result or CANCELLED)
         change.notify(Cancelled(self.actor.id, len(hold.requests), hold.obstacle == "unconfirmed"))
 
 

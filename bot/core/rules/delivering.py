@@ -104,6 +104,7 @@ def no_longer_awaited(change: Change, card: Card, why: Gone) -> None:
     match state := card.state:
         case MaybeDelivered(accepted=None):  # The call's answer may yet show what happened.
             change.put_card(card.in_state(replace(state, gone=state.gone or why)))
+            _note_declined(change, card, state.decision, confirmed=state.known_open and why == "elsewhere")
         case MaybeDelivered():
             proven = state.known_open and state.accepted == "yes" and why == "elsewhere"
             _close(change, card, state.decision, confirmed=proven)
@@ -143,8 +144,20 @@ def _after_no_delivery(change: Change, card: Card, refusal: Undelivered | None, 
 
 
 def _close(change: Change, card: Card, decision: Decision, *, confirmed: bool) -> None:
-    change.put_card(card.in_state(Closed(decision, confirmed)))
+    change.put_card(
+        card.in_state(Closed(decision, confirmed, offer="add_reason" if decision.verdict == "reject" else None))
+    )
     _record(change, "delivered" if confirmed else "unconfirmed", card, decision)
+    _note_declined(change, card, decision, confirmed=confirmed)
+
+
+def _note_declined(change: Change, card: Card, decision: Decision, *, confirmed: bool) -> None:
+    if (turn := change.task.turn) and turn.id == card.turn and decision.verdict in ("reject", "dismiss"):
+        change.put_turn(
+            turn.with_declined(
+                "dismissed" if decision.verdict == "dismiss" else "rejected" if confirmed else "unconfirmed"
+            )
+        )
 
 
 def _record(change: Change, event: AuditEvent, card: Card, decision: Decision, detail: str = "") -> None:

@@ -8,7 +8,8 @@ from bot.core.ids import HoldId, MessageTs, TurnId, UserId
 from bot.core.notices import Cancelled, Remark
 from bot.core.requests import HeldRequests, Obstacle, Request, authors
 from bot.core.send import Attempt, Idle, MaybeSent, Queued, Running
-from bot.core.turn import Bookmark, Turn
+from bot.core.task import Task
+from bot.core.turn import CANCELLED, Bookmark, Turn
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,12 @@ class BeginSend:
     quoted: tuple[UserId, ...] = ()
     read_up_to: MessageTs | None = None
 
+    def is_current(self, task: Task) -> bool:
+        return (self.requests, self.generation) == (task.waiting, task.session.generation)
+
     def apply(self, change: Change) -> None:
         task = change.task
-        current = (self.requests, self.generation) == (task.waiting, task.session.generation)
-        if task.possible_turn or not (current and self.requests and task.session.id):
+        if task.possible_turn or not (self.is_current(task) and self.requests and task.session.id):
             return
         turn = Turn(
             TurnId(change.new_id()),
@@ -171,7 +174,7 @@ def _leave_unconfirmed(change: Change, attempt: Attempt) -> None:
 
 
 def _cancelled(change: Change, attempt: Attempt, by: UserId, *, may_have_arrived: bool) -> None:
-    change.task = replace(change.task, last_outcome="aborted-fe")
+    change.task = replace(change.task, last_result=CANCELLED)
     if attempt.requests and not change.task.halted:
         change.notify(Cancelled(by, len(attempt.requests), may_have_arrived))
 

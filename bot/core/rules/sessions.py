@@ -76,7 +76,8 @@ class LeaveSession:
         if task.busy:
             raise Refusal(Reason.STOP_FIRST)
         session = task.session.left(self.ts, archived=self.archived)
-        change.task = replace(task, session=session, continuable=None, active_at=change.now)
+        cards = tuple(card.retired() for card in task.cards)
+        change.task = replace(task, session=session, cards=cards, continuable=None, active_at=change.now)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from bot.core.requests import Request, Requests, authors
 from bot.core.rights import Actor
 from bot.core.rules import delivering, sending, turns
 from bot.core.rules.asking import ROOT_DELETED
+from bot.core.turn import CANCELLED
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Stop:
             delivering.withdraw_allows(change)
         self._cancel_requests(change)
         task = replace(change.task, participants=task.participants.stopped(self.ts))
-        change.task = task if task.busy else replace(task, last_outcome="aborted-fe")
+        change.task = task if task.busy else replace(task, last_result=CANCELLED)
         change.audit.append(AuditFact("stopped", None, user, "stop", self.surface))
         change.hint = Refusal(Reason.REST_NOT_SENT) if self.said_more else None
 

@@ -8,7 +8,7 @@ from bot.core.post import Post
 from bot.core.requests import Request
 from bot.core.rules import delivering, sending
 from bot.core.send import Idle
-from bot.core.turn import EndedTurn, FinalReply, Turn, failed
+from bot.core.turn import EndedTurn, FinalReply, Result, Turn, failed
 
 MOST_NUDGES = 2
 # After these, a message that was written beforehand must not restart the work by itself.
@@ -47,6 +47,7 @@ class TurnEnded:
             delivering.no_longer_awaited(
                 change, card, "stopped" if turn.stopped_by else "elsewhere" if self.outcome == "completed" else "ended"
             )
+        turn = change.task.turn or turn
         change.task = replace(change.task, send=Idle())
         failed_to_start = self.died_at_birth and turn.origin == "slack" and not (had_cards or turn.stopped_by)
         if failed_to_start and turn.nudge < MOST_NUDGES:
@@ -58,9 +59,10 @@ class TurnEnded:
 
     def _record(self, change: Change, turn: Turn, outcome: str) -> None:
         task, seconds = change.task, self.at - turn.started_at
-        ended = EndedTurn(turn.id, turn.requesters, outcome, seconds, self.reply, self.reasons, turn.stopped_by)
-        change.task = replace(task, ended=(*task.ended, ended), last_outcome=outcome, active_at=change.now)
-        if failed(outcome) and not task.halted:
+        result = Result(outcome, turn.declined, self.reply.last_words)
+        ended = EndedTurn(turn.id, turn.requesters, result, seconds, self.reply, self.reasons, turn.stopped_by)
+        change.task = replace(task, ended=(*task.ended, ended), last_result=result, active_at=change.now)
+        if (failed(outcome) or (outcome == "aborted-fe" and turn.stopped_by)) and not task.halted:
             if outcome in _NEEDS_A_PERSON and not turn.stopped_by:
                 sending.hold(change, "interrupted", task.waiting)
             change.task = replace(change.task, continuable=None if change.task.waiting else turn.id)

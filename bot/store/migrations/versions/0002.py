@@ -82,7 +82,7 @@ def _task(old: Json) -> Json:
     quoted = _unique(old.get("quoted_authors", []), *(each.get("quoted_authors", []) for each in in_doubt))
     return {
         **_copied(old, "channel", "root", "title", "active_at", "round", "continuable"),
-        "last_outcome": _outcome(old.get("last_outcome")),
+        "last_result": _result(old["last_outcome"]) if old.get("last_outcome") else None,
         "participants": {
             "starter": old.get("starter"),
             "everyone": askers,
@@ -167,7 +167,7 @@ def _ended(old: Json) -> Json:
     return {
         **_copied(old, "id", "stopped_by"),
         "requesters": _authors(old.get("requests", [])),
-        "outcome": _outcome(ending["outcome"]),
+        "result": _result(ending["outcome"]),
         "seconds": ending["seconds"],
         "reply": _copied(ending, "text", "incomplete", "sources"),
     }
@@ -213,8 +213,8 @@ def _who_asked(turn: Json) -> Json:
     return {"requesters": requesters, "origin": "slack" if requesters else "outside"}
 
 
-def _outcome(outcome: str | None) -> str | None:
-    return "failed-to-start" if outcome == "stillborn" else outcome
+def _result(outcome: str) -> Json:
+    return {"outcome": "failed-to-start" if outcome == "stillborn" else outcome}
 
 
 def _authors(requests: list[Json]) -> list[str]:

@@ -1,0 +1,66 @@
+"""The reason for a rejection: its form, its place on the card, and the message that takes it to the requester."""
+
+from bot.core.card import Card, Closed
+from bot.core.ids import UserId
+from bot.core.rules.reasons import REASON_CHARS
+from bot.core.task import Task
+from bot.slack import blocks, buttons
+from bot.slack.blocks import Block
+from bot.slack.outbox.wanted import Content
+from bot.views import request_details
+from bot.views.format import people, quoted
+
+FIELD = "reason"
+"""Also the id of each block that shows a reason, which is how it is kept out of the assistant's context."""
+EMPTY = "Write the reason, or close this."
+
+
+def form(origin: str) -> Block:
+    field = {"type": "plain_text_input", "action_id": FIELD, "multiline": True, "max_length": REASON_CHARS}
+    hint = blocks.plain("It goes on the card, to whoever asked, and into the audit trail.")
+    return {
+        "type": "modal",
+        "callback_id": "give_reason",
+        "private_metadata": origin,
+        "title": blocks.plain("Why was it rejected?"),
+        "submit": blocks.plain("Add"),
+        "close": blocks.plain("Cancel"),
+        "blocks": [
+            {"type": "input", "block_id": FIELD, "label": blocks.plain("Reason"), "hint": hint, "element": field}
+        ],
+    }
+
+
+def on_card(task: Task, card: Card, reader: UserId | None) -> list[Block]:
+    """`reader` is whose copy it is; None for the card in the thread."""
+    state = card.state
+    if not isinstance(state, Closed) or reader not in (None, *state.decision.by):
+        return []
+    if state.offer == "add_reason":
+        return [blocks.actions([buttons.element("Add a reason", task.key, buttons.Rejection("add_reason", card.id))])]
+    return [_reason(state)] if state.reason else []
+
+
+def to_requesters(task: Task, card: Card) -> Content | None:
+    state = card.state
+    if not (isinstance(state, Closed) and state.reason and card.requesters):
+        return None
+    title = quoted(_title(card))
+    line = f"🚫 {people(card.requesters, 'and')} “{title}” was rejected, and {people(state.decision.by)} says why."
+    send = buttons.element("Send it to the assistant", task.key, buttons.Rejection("send_reason", card.id))
+    return Content(line, [blocks.section(line), _reason(state), *([blocks.actions([send])] if state.offer else [])])
+
+
+def as_request(card: Card, state: Closed) -> str:
+    """Slack markup, like any request."""
+    text = f"“{_title(card)}” was rejected. The reason: {state.reason}"
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _reason(state: Closed) -> Block:
+    return {"type": "section", "block_id": FIELD, "text": blocks.plain(f"Reason: {state.reason}")}
+
+
+def _title(card: Card) -> str:
+    assert card.ask.approval
+    return request_details.title(card.ask.approval)
