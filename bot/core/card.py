@@ -133,6 +133,8 @@ class Card:
     audience: Audience = Audience()
     in_history: bool = False
     always_refused: bool = False
+    earlier_decision: Decision | None = None
+    """One for the card that this replaced, which Mobilerun may take for an answer to this one."""
 
     @property
     def closed(self) -> bool:

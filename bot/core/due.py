@@ -16,9 +16,9 @@ class Job:
 
 
 def due(task: Task, now: float) -> frozenset[Job]:
-    jobs = {Job("abort", task.possible_turn.id)} if task.possible_turn and task.stopped_by else set()
     if isinstance(task.halted, SetAside):  # Any of the other jobs may be the one that kept failing.
-        return frozenset(jobs)
+        return frozenset({Job("abort")} if task.possible_turn or any(not card.closed for card in task.cards) else ())
+    jobs = {Job("abort")} if task.stopped_by else set()
     if task.turn:
         jobs.add(Job("follow", task.turn.id))
     elif task.busy:

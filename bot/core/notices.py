@@ -62,6 +62,8 @@ class News:
     kind: Literal["session_replaced", "context_limit", "hold_expired"]
 
 
+ROOT_DELETED = Unreachable("thread_not_found")
+
 Topic = Remark | Cancelled | Reopened | Stalled | Unreachable | SetAside | News
 
 

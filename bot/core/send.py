@@ -40,6 +40,8 @@ class MaybeSent:
     attempt: Attempt
     unanswered_at: float | None = None
     """When it became clear that the send would get no answer. None while the call is in flight."""
+    hung_up: bool = False
+    """Mobilerun may work on a call for minutes after we have hung up, so history's silence then never proves a no."""
     queued: Queued | None = None
     """A queued task keeps its position while it asks for a slot."""
     kind: Literal["maybe_sent"] = "maybe_sent"

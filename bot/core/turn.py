@@ -39,7 +39,9 @@ class PastAsk:
     digest: str | None
     """None stands for any content."""
     may_return: bool = False
-    """Its card closed only because history stopped listing it."""
+    """Its card closed only because history stopped listing it, or because it changed."""
+    not_before: float = 0
+    """Until then, history that lists it may only be behind."""
 
     def covers(self, ask: Ask) -> bool:
         return self.digest in (None, ask.digest) and not ask.ids.isdisjoint(self.ids)
@@ -62,8 +64,8 @@ class Turn:
     declined: Declined | None = None
     stopped_by: UserId | None = None
 
-    def remembering(self, ask: Ask, *, may_return: bool = False) -> "Turn":
-        past = PastAsk(tuple(sorted(ask.ids)), ask.digest, may_return)
+    def remembering(self, ask: Ask, *, may_return: bool = False, not_before: float = 0) -> "Turn":
+        past = PastAsk(tuple(sorted(ask.ids)), ask.digest, may_return, not_before)
         return replace(self, past_asks=(*self.forgetting(ask).past_asks, past))
 
     def forgetting(self, ask: Ask) -> "Turn":

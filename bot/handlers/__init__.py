@@ -1,1 +1,1 @@
-"""A person did something. A handler asks Slack what it must, and returns inputs for the core. It changes nothing."""
+"""A person did something. A handler looks up what the rules need to know, and returns inputs for the core."""

@@ -24,6 +24,7 @@ from bot.slack import blocks, events
 from bot.slack.api import SlackError
 from bot.slack.outbox.wanted import Wanted
 from bot.store.audit import Entry
+from bot.store.patience import until_the_store_answers
 from bot.views import approval, audit_entry, notices, refusals
 
 _SLIPS = (Reason.UNANSWERED, Reason.BAD_NUMBERS, Reason.NOT_AN_OPTION)
@@ -46,11 +47,7 @@ class Dispatcher:
 
     async def _handle(self, event_id: int, event: events.Event, runner: TaskRunner | None) -> None:
         try:
-            if isinstance(event, events.TaskEvent):
-                await self._for_a_task(event_id, event, runner)
-            else:
-                await self._without_a_task(event)
-                self._services.messenger.finish(event.identity, event_id)
+            await until_the_store_answers(self._take, event_id, event, runner)
         except Refusal as refusal:
             await self._refuse(event_id, event, runner, refusal)
         except SlackError as error:
@@ -60,14 +57,22 @@ class Dispatcher:
             log.exception("an event could not be handled", kind=event.kind)
             await self._refuse(event_id, event, runner, Refusal(Reason.WENT_WRONG))
 
+    async def _take(self, event_id: int, event: events.Event, runner: TaskRunner | None) -> None:
+        if isinstance(event, events.TaskEvent):
+            await self._for_a_task(event_id, event, runner)
+        else:
+            await self._without_a_task(event)
+            self._services.messenger.finish(event.identity, event_id)
+
     async def _for_a_task(self, event_id: int, event: events.TaskEvent, runner: TaskRunner | None) -> None:
         def pass_on_hint(stored: asyncio.Future[Change]) -> None:
             if hint := stored.result().hint:
                 self._tell(event, hint)
 
-        if not runner:
+        inputs = await self._inputs(event, runner) if runner else ()
+        if not runner or runner.closed:
             raise Refusal(Reason.SET_ASIDE)
-        stored = runner.commit(*await self._inputs(event, runner), event=event_id)
+        stored = runner.commit(*inputs, event=event_id)
         stored.add_done_callback(pass_on_hint)
         if isinstance(event, events.ButtonTapped):
             self._buttons.taken(event, runner, stored)
@@ -96,11 +101,9 @@ class Dispatcher:
 
     async def _refuse(self, event_id: int, event: events.Event, runner: TaskRunner | None, refusal: Refusal) -> None:
         entries = []
-        try:
-            if isinstance(event, events.ButtonTapped) and runner and refusal.reason not in _SLIPS:
-                entries.append(await self._refused_tap(event, runner, refusal))
-        finally:
-            self._services.commits.add(events.as_row(event)[1], event=event_id, entries=entries)
+        if isinstance(event, events.ButtonTapped) and runner and refusal.reason not in _SLIPS:
+            entries.append(await until_the_store_answers(self._refused_tap, event, runner, refusal))
+        self._services.commits.add(events.as_row(event)[1], event=event_id, entries=entries)
         self._tell(event, refusal)
 
     async def _refused_tap(self, tap: events.ButtonTapped, runner: TaskRunner, refusal: Refusal) -> Entry:

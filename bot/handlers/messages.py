@@ -7,6 +7,7 @@ from dataclasses import replace
 from bot.core import rights
 from bot.core.change import Input
 from bot.core.ids import is_direct_message
+from bot.core.notices import ROOT_DELETED
 from bot.core.post import Post
 from bot.core.refusal import Reason, Refusal
 from bot.core.requests import Request
@@ -32,7 +33,7 @@ class Messages:
         post = event.post
         if runner.task.participants.has_handled(post.ts) or not (event.mentioned or runner.task.exists):
             return []
-        runner.commit(asking.PeopleSpoke(((post.user, post.ts),)))  # True even if the message is refused.
+        runner.commit(asking.PeopleSpoke(((post.user, post.ts),)))  # Kept even if the message is refused.
         task, command = runner.task, commands.read(self._addressed(post).text)
         if self._opens_with_another_name(post, task):
             if event.mentioned:
@@ -61,13 +62,17 @@ class Messages:
         if not runner.task.exists:
             return []
         if event.ts == event.root:
-            return [Halt(asking.ROOT_DELETED, self._bot_user)]
+            return [Halt(ROOT_DELETED, self._bot_user)]
         runner.presenter.outbox.deleted(event.channel, event.ts)
         return [asking.WithdrawRequest(event.ts)]
 
     async def _request(self, event: MessagePosted, runner: TaskRunner) -> Sequence[Input]:
         actor = await self._services.authority.requester(event.post.user, event.channel)
-        if not (current := await out_of_order.as_it_stands(event, self._services)):
+        try:
+            current = await out_of_order.as_it_stands(event, self._services)
+        except Refusal as refusal:
+            return [asking.MessageHandled(event.post.ts, refusal)]
+        if not current:
             return []
         post = self._addressed(current)
         if self._is_no_request(post):

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from bot.background import Background
 from bot.core.ids import UserId
+from bot.core.post import Post
 from bot.core.task import Task
 from bot.handlers import commands
-from bot.slack import buttons, events
+from bot.slack import buttons, events, intent, markup
 
 Line = tuple[str, ...]
 
@@ -25,21 +26,29 @@ class Order:
 def order_of(event: events.Event, task: Task | None, bot_user: UserId) -> Order:
     if not task:
         return Order()
-    stops = (task.key, "stop")
+    vetoes, starts, housekeeping = (task.key, "vetoes"), (task.key, "starts"), (task.key, "commands")
     match event:
-        case events.MessagePosted(post=post) if task.busy and commands.stop_in(post, bot_user, task):
-            return Order(((task.key, post.ts),), also_delays=(stops,))
+        case events.MessagePosted(post=post) if intent.read_stop(post.text, bot_user):
+            # A Stop waits for nothing, unless what it is to stop may be among the events before it.
+            return Order(((task.key, post.ts),), also_awaits=() if task.busy else (starts,), also_delays=(vetoes,))
         case events.MessagePosted(post=post):
-            return Order(((task.key, post.ts), (task.key, "messages", post.user)))
-        case events.MessageEdited(post=post):
-            return Order(((task.key, post.ts),))
-        case events.MessageDeleted(ts=ts):
+            is_command = commands.read(markup.without_address(post.text, bot_user))
+            return Order(
+                ((task.key, post.ts), (task.key, "messages", post.user)),
+                also_awaits=(housekeeping,) if task.exists else (starts,),
+                also_delays=(housekeeping,) if is_command else (starts,),
+            )
+        case events.MessageEdited(post=Post(ts=ts)) | events.MessageDeleted(ts=ts):
             return Order(((task.key, ts),))
         case events.ButtonTapped(button=buttons.Stop()):
-            return Order(also_delays=(stops,))
-        case events.ButtonTapped(user=user):
-            # No Allow overtakes a Stop whose author is still being looked up.
-            return Order(((task.key, "taps", user),), also_awaits=(stops,))
+            return Order(also_delays=(vetoes,))
+        case events.ButtonTapped(button=buttons.Choice(action="reject")):
+            return Order(((task.key, "taps", event.user),), also_delays=(vetoes,))
+        case events.ButtonTapped(button=buttons.Continue() | buttons.Held() | buttons.Rejection()):
+            return Order(((task.key, "taps", event.user),), also_delays=(starts,))
+        case events.ButtonTapped(button=buttons.Choice() | buttons.Submit() | buttons.UseMessage()):
+            # No Allow overtakes a Stop or a Reject whose author is still being looked up.
+            return Order(((task.key, "taps", event.user),), also_awaits=(vetoes,))
     return Order()
 
 

@@ -1,8 +1,8 @@
 """Messages that Slack delivers late: after their own edit or deletion, or after a `stop`."""
 
+from bot.core.notices import ROOT_DELETED
 from bot.core.post import Post
 from bot.core.refusal import Reason, Refusal
-from bot.core.rules.asking import ROOT_DELETED
 from bot.runtime.services import Services
 from bot.slack import events, intent, payloads, reading
 from bot.slack.api import Refused

@@ -19,6 +19,7 @@ class Live:
         """The stream that a send opened, until the job that follows the turn takes it."""
         self.mobilerun_turn_id: str | None = None
         self.abort_accepted = False
+        self.aborting = asyncio.Lock()
         self.history_length = 0
         """How many messages it last took to reach the start of the turn."""
         self.history_bytes = 0

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import Context
+from functools import partial
 
 import structlog
 
@@ -40,7 +41,7 @@ class TaskRunner:
         self._services, self._work, self._on_drawn = services, work, on_drawn
         self._jobs: dict[Job, asyncio.Task[None]] = {}
         self._watchers: set[Callable[[], None]] = set()
-        self._started = self._closed = False
+        self._started = self.closed = False
         self._context = Context()
         self._context.run(structlog.contextvars.bind_contextvars, thread=task.key)
         self.live = Live(Transcript(already_shown=None if task.turn else 0), lambda: self.presenter.redraw())
@@ -62,7 +63,7 @@ class TaskRunner:
 
     def close(self) -> None:
         """Ends its jobs. Nothing more of it is stored."""
-        self._closed = True
+        self.closed = True
         self._services.queue.remove(self._task.key)
         for job in self._jobs.values():
             job.cancel()
@@ -88,7 +89,7 @@ class TaskRunner:
                 stored.set_result(change)
             self._start_what_is_due()
 
-        if self._closed:
+        if self.closed:
             return stored
         self._task, self._record = task, record
         snapshot = self._snapshot if changed else None
@@ -105,7 +106,7 @@ class TaskRunner:
             if not stored.done():
                 stored.set_result(None)
 
-        if not self._closed:
+        if not self.closed:
             self._services.commits.add(self._task.key, self._snapshot, on_stored=on_stored)
         return stored
 
@@ -135,6 +136,7 @@ class TaskRunner:
         if task.turn and not before.turn:
             self.live.begin_turn()
         if before.turn and not task.turn:
+            self.live.mobilerun_turn_id, self.live.abort_accepted = None, False
             self._services.queue.slot_freed.set()
         if isinstance(task.halted, SetAside) and task.halted != before.halted:
             for job, running in self._jobs.items():
@@ -165,15 +167,14 @@ class TaskRunner:
 
     def _start_what_is_due(self) -> None:
         """A job starts only once the change that calls for it is stored."""
-        if self._closed or not self._started or self._services.background.closed:
+        if self.closed or not self._started or self._services.background.closed:
             return
-        now, aborting = clock.now(), any(job.kind == "abort" for job in self._jobs)
-        for job in due(self._task, now) & due(self._stored, now) - self._jobs.keys():
-            if not (job.kind == "send" and aborting):  # An abort that is still on its way would end the new turn.
-                self._jobs[job] = self._context.copy().run(self._services.background.spawn, self._run(job))
-                self._jobs[job].add_done_callback(lambda _, job=job: self._job_ended(job))  # type: ignore[misc]
+        now = clock.now()
+        for job in (due(self._task, now) & due(self._stored, now)) - self._jobs.keys():
+            self._jobs[job] = self._context.copy().run(self._services.background.spawn, self._run(job))
+            self._jobs[job].add_done_callback(partial(self._job_ended, job))
 
-    def _job_ended(self, job: Job) -> None:
+    def _job_ended(self, job: Job, _work: asyncio.Task[None]) -> None:
         del self._jobs[job]
         self.presenter.redraw()
 

@@ -11,7 +11,8 @@ from bot.core.notices import SetAside
 from bot.runtime.services import Services
 from bot.views import notices
 
-_SESSION = re.compile(r'"session":\s*\{"state":\s*\{"id":\s*"([^"]+)"')
+_SESSION = re.compile(r'"state":\s*\{[^{}]*"id":\s*"([^"]+)"[^{}]*"stage"')
+"""The record may not even be JSON any more."""
 
 
 async def give_up_on(services: Services, key: TaskKey, record: str) -> None:

@@ -46,7 +46,7 @@ def stalled(card: Card) -> str | None:
     if not (card.as_offered and (decision := card.as_offered.stalled)):
         return None
     return (
-        f"⚠️ {people(decision.by, 'and')} chose {CHOSE[decision.verdict]}, and Mobilerun may have that, but has not "
+        f"⚠️ {people(decision.by, 'and')} chose {CHOSE[decision.verdict]}, but nothing shows that Mobilerun has "
         "acted on it. Send the same choice again, or stop the task."
     )
 

@@ -56,7 +56,7 @@ def markup(topic: notices.Topic, link: str) -> str:
             )
         case notices.Stalled():
             return (
-                f"⚠️ {people([topic.by])} Mobilerun has not acted on your {card_outcome.CHOSE[topic.verdict]}. "
+                f"⚠️ {people([topic.by])} Nothing shows that Mobilerun has acted on your {card_outcome.CHOSE[topic.verdict]}. "
                 f"Send it again from <{link}|the card>, or stop the task."
             )
         case notices.Unreachable():

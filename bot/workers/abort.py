@@ -23,8 +23,10 @@ async def abort(runner: TaskRunner, assistant: Assistant) -> None:
             # A task that is set aside may be failing on its history.
             over = not set_aside and await _has_ended(runner, assistant, turn)
             if not over:
-                await assistant.abort(session, live.mobilerun_turn_id)
-                over = live.abort_accepted = True
+                async with live.aborting:
+                    if runner.task.stopped_by:
+                        await assistant.abort(session, live.mobilerun_turn_id)
+                        over, live.abort_accepted = True, runner.task.stopped_by is not None
         except errors.Gone:
             over = True
         except errors.AssistantError:
@@ -33,10 +35,11 @@ async def abort(runner: TaskRunner, assistant: Assistant) -> None:
             await runner.commit(AbortedAfterSetAside())
         live.worth_a_look.set()
         await runner.until(lambda task: not task.stopped_by, AGAIN_EVERY_S)
+    await runner.commit(AbortedAfterSetAside())  # A decision may have been in flight when its turn ended.
 
 
 async def _has_ended(runner: TaskRunner, assistant: Assistant, turn: Turn) -> bool:
-    """So that a later turn is spared. The phone must not go on acting because history is down, though."""
+    """Asked so that an abort does not hit someone's later turn. If history is down or slow, the abort goes anyway."""
     with suppress(errors.AssistantError, TimeoutError):
         async with asyncio.timeout(HISTORY_WITHIN_S):
             snapshot = await history.snapshot(runner, assistant, turn)

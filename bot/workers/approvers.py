@@ -9,7 +9,7 @@ from bot.runtime.services import Services
 
 async def find_approvers(runner: TaskRunner, services: Services, card_id: CardId) -> None:
     authority, pauses = services.authority, clock.backoff(2, 60)
-    while (card := runner.task.card(card_id)) and not card.closed and not card.audience.complete:
+    while (card := runner.task.card(card_id)) and card.awaited and not card.audience.complete:
         task, terms = runner.task, services.policy.terms_of(runner.task, card)
         assert terms
         people, complete = await authority.who_may_approve(task, terms, card.requesters if terms.approvals == 1 else ())

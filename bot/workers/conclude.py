@@ -36,9 +36,9 @@ async def conclude(
         reply = _never_less_than_is_shown(reply, transcript)
     notes = [note.text for note in snapshot.notes] if snapshot else []
     reasons = tuple(dict.fromkeys(filter(None, [transcript.error_text, *notes, refusal])))
-    died_at_birth = outcome == "error" and not (text or reply.starts_at or transcript.used_tools)
+    no_output = outcome == "error" and not (text or reply.starts_at or transcript.used_tools)
     runner.live.note_trouble(None)
-    ended = await runner.commit(TurnEnded(turn.id, outcome, ended_at, reply, reasons, died_at_birth))
+    ended = await runner.commit(TurnEnded(turn.id, outcome, ended_at, reply, reasons, no_output))
     for each in (each for each in ended.task.ended if each.id == turn.id):
         label = each.result.outcome if endings.is_known(each.result.outcome) else "unknown"
         metrics.turns.labels(label).inc()

@@ -37,16 +37,11 @@ class Sender:
         self._pauses, self._between_checks = clock.backoff(), clock.backoff(0.5, 8)
 
     async def run(self) -> None:
-        """Returns when a turn is running or nothing waits, and after a Stop, whose abort must end first."""
-        runner, round_ = self._runner, self._runner.task.round
-        stopped = runner.task.participants.stopped_ts
         try:
-            while runner.task.busy and not runner.task.turn and runner.task.round == round_:
+            while self._runner.task.busy and not self._runner.task.turn:
                 await self._try()
-                if runner.task.participants.stopped_ts != stopped and not runner.task.possible_turn:
-                    return
         finally:
-            runner.live.note_trouble(None)
+            self._runner.live.note_trouble(None)
 
     async def _try(self) -> None:
         runner, generation = self._runner, self._runner.task.session.generation
@@ -69,8 +64,9 @@ class Sender:
             await self._back_off(failure)
         except (errors.Gone, errors.KeyReused) as error:
             self._new_sessions += 1
-            given_up = [sending.HoldRequests("rejected", error.reason)] * (self._new_sessions > MOST_NEW_SESSIONS)
-            await runner.commit(*given_up, sessions.SessionLost(generation))
+            if self._new_sessions > MOST_NEW_SESSIONS:
+                runner.commit(sending.HoldRequests("rejected", error.reason))
+            await runner.commit(sessions.SessionLost(generation))
         except errors.AssistantError as error:
             await runner.commit(sending.HoldRequests(error.obstacle, error.reason))
 
@@ -97,7 +93,8 @@ class Sender:
             await runner.commit(sending.OutsideTurnFound(known.bookmark_running()))
         else:
             prompt = drafted.bookmark.prompt or ""
-            stored = (await runner.commit(replace(drafted, bookmark=known.bookmark_next(prompt)))).task
+            async with runner.live.aborting:  # An abort that is still on its way would end the new turn.
+                stored = (await runner.commit(replace(drafted, bookmark=known.bookmark_next(prompt)))).task
             if isinstance(stored.send, MaybeSent) and stored.session.id:
                 await self._call(stored.session.id, prompt)
 
@@ -112,7 +109,7 @@ class Sender:
             await runner.commit(sending.SendAnswered("unknown" if error.may_have_taken_effect else "no"))
             raise
         runner.live.fresh_stream = stream
-        await runner.commit(sending.SendAnswered("yes" if stream else "unknown"))
+        await runner.commit(sending.SendAnswered("yes" if stream else "unknown", hung_up=not stream))
 
     async def _a_while_after_stop(self) -> Stream | None:
         """A first prompt can take minutes to be answered, and a Stop must not wait for that."""
@@ -123,7 +120,7 @@ class Sender:
     async def _look_for_the_send(self, send: MaybeSent) -> None:
         runner, turn, read_at = self._runner, send.attempt.turn, clock.now()
         if send.unanswered_at is None:  # An earlier process made the call.
-            await runner.commit(sending.SendAnswered("unknown"))
+            await runner.commit(sending.SendAnswered("unknown", hung_up=True))
             return None
         known = await history.read(runner, self._assistant)
         arrived = known.evidence_of(turn.bookmark)

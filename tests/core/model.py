@@ -1,8 +1,7 @@
 """A small Mobilerun, and workers that report it to the core with whatever luck the dice give them.
 
-It keeps two beliefs that the core rests on: history is less than `HISTORY_LAG_S` behind, and does not fall back to
-before a card while a decision is on its way. Beyond that, any call may be refused, lost or left unanswered, and any
-listing may be late, partial or missing.
+It keeps the one belief that the core rests on: history is less than `HISTORY_LAG_S` behind. Beyond that, any call may
+be refused, lost or left unanswered, and any listing may be late, partial or missing.
 """
 
 from collections import Counter
@@ -116,10 +115,7 @@ class World:
 
     def _history_as_of(self):
         """None if it can't be had."""
-        as_of = self._luck(self.now, self.now - self.dice.uniform(0, HISTORY_LAG_S - 1), None)
-        if as_of and any(map(delivering.may_have_arrived, self.task.cards)):
-            return max(as_of, *(card.opened_at for card in self.task.cards))
-        return as_of
+        return self._luck(self.now, self.now - self.dice.uniform(0, HISTORY_LAG_S - 1), None)
 
     def _remote(self, turn):
         return next((remote for remote in self.turns if remote.bookmark == turn.bookmark), None)

@@ -104,7 +104,8 @@ def test_writing_behind_a_waiting_request_gives_no_right_to_stop_it():
 
 
 def test_a_request_from_before_a_stop_does_not_start_after_it():
-    assert refusal(running(), STOP, request(ASKER, "2.0")) == Reason.STOPPED_MEANWHILE
+    change = apply(running(), STOP, request(ASKER, "2.0"), now=0)
+    assert (change.task.waiting, change.hint.reason) == ((), Reason.STOPPED_MEANWHILE)
 
 
 def test_a_late_stop_spares_a_turn_that_was_asked_for_after_it():

@@ -286,3 +286,42 @@ async def test_no_secret_reaches_the_channel_a_copy_or_the_audit_trail(bot, team
     for shown in (words(card), words(await team.approver.inbox.card()), str(bot.trail("shown"))):
         assert "hunter2" not in shown and "4821" not in shown and "90.00" not in shown
         assert "See Full request" in shown
+
+
+async def test_a_card_that_history_omits_while_its_decision_is_lost_comes_back(team, assistant, time, raised):
+    thread, card = await raised(PAYMENT)
+    [session] = assistant.sessions
+    behind = assistant.history({"sessionId": session})
+    behind["messages"] = behind["messages"][:1]
+    assistant.faults.plan("decide", Fault(drop=True))
+    assistant.faults.plan("history", Fault(200, behind, when=lambda _: assistant.calls["decide"]))
+    await team.approver.tap(card, "Reject")
+    await until(lambda: not labels(card) or assistant.decisions, 120)
+    await until(lambda: assistant.decisions or "Reject" in thread.buttons, 300, thread.__str__)
+
+
+async def test_a_request_that_changes_back_gets_a_card_that_shows_it(team, assistant, raised):
+    thread, _ = await raised(PAYMENT)
+    change_amount(assistant, 9000)
+    await thread.shows("9000")
+    change_amount(assistant, 10)
+    await until(
+        lambda: ["9000" in words(each) for each in thread.messages if "Reject" in labels(each)] == [False],
+        300,
+        thread.__str__,
+    )
+
+
+async def test_a_changed_request_that_our_allow_may_have_closed_is_not_put_down_to_someone_else(
+    bot, team, assistant, raised
+):
+    thread, old = await raised(PAYMENT)
+    assistant.faults.plan("decide", Fault(delay_s=2))
+    await team.approver.tap(old, "Allow once")
+    await until(lambda: assistant.calls["decide"])
+    change_amount(assistant, 9000)
+    await thread.ends()
+    assert assistant.decisions == ["once"]
+    assert "Resolved outside Slack" not in thread.text
+
+

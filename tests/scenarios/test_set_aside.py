@@ -107,3 +107,18 @@ async def test_an_event_that_the_store_refuses_takes_no_other_in_its_batch_with_
     assert acknowledged == [True, True, False, True, True]
     assert sorted(assistant.prompts) == ["four", "one", "three", "two"]
     logs[:] = [entry for entry in logs if "could not be stored" not in entry["event"]]
+
+
+async def test_a_record_that_cannot_be_read_aborts_no_later_turn_at_each_start(bot, team, assistant, time, logs):
+    assistant.will(ask_approval("payments.send"))
+    await (await team.member.mention("pay")).card()
+    await bot.stop()
+    bot.query("UPDATE tasks SET state = json_set(state, '$.cards', 7)")
+    await bot.start()
+    await until(lambda: not assistant.running)
+    [session] = assistant.sessions.values()
+    later = assistant.start_turn(session, "carried on in the dashboard", [Gate()])
+    await bot.restart()
+    await time.passes(10)
+    logs.clear()
+    assert later.outcome is None

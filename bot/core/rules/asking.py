@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from bot.core import rights
 from bot.core.change import Change
 from bot.core.ids import HoldId, MessageTs, TurnId, UserId
-from bot.core.notices import Cancelled, Unreachable
+from bot.core.notices import ROOT_DELETED, Cancelled
 from bot.core.post import Post
 from bot.core.refusal import Reason, Refusal
 from bot.core.requests import HeldRequests, Request, authors
@@ -16,7 +16,6 @@ from bot.core.turn import CANCELLED
 
 MOST_WAITING = 50
 TELL_TO_MENTION_EVERY_S = 600
-ROOT_DELETED = Unreachable("thread_not_found")
 
 
 @dataclass(frozen=True)
@@ -31,10 +30,14 @@ class PeopleSpoke:
 
 @dataclass(frozen=True)
 class MessageHandled:
+    """It is never taken again, nor quoted to the assistant as context."""
+
     ts: MessageTs
+    why_not_sent: Refusal | None = None
 
     def apply(self, change: Change) -> None:
         change.task = replace(change.task, participants=change.task.participants.handled(self.ts))
+        change.hint = self.why_not_sent or change.hint
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,8 @@ class MakeRequest:
         if task.participants.has_handled(ts):
             return
         if task.participants.stopped_since(ts):
-            raise Refusal(Reason.STOPPED_MEANWHILE)
+            MessageHandled(ts, Refusal(Reason.STOPPED_MEANWHILE)).apply(change)
+            return
         if len(task.requests.all) >= MOST_WAITING:
             raise Refusal(Reason.TOO_MANY_WAITING, limit=MOST_WAITING)
         if task.halted == ROOT_DELETED:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 
 from bot.core.ask import Ask
-from bot.core.card import Card, Gone
+from bot.core.card import Card, Decision, Gone
 from bot.core.change import AuditFact, Change
+from bot.core.evidence import HISTORY_LAG_S
 from bot.core.ids import CardId, TurnId
 from bot.core.rules import delivering
 from bot.core.turn import Turn
@@ -48,7 +49,9 @@ class HistoryShowedCards:
             return
         for ask in self.asks:
             turn = _turn(change)
-            returned = ask.open and any(past.may_return and past.covers(ask) for past in turn.past_asks)
+            returned = ask.open and any(
+                past.may_return and past.not_before <= change.now and past.covers(ask) for past in turn.past_asks
+            )
             if returned:
                 change.put_turn(turn.forgetting(ask))
             _upsert_card(change, ask, raise_new=self.raise_new or returned)
@@ -57,7 +60,7 @@ class HistoryShowedCards:
                 change.put_card(replace(card, in_history=True))
             elif card.in_history and self.whole_turn:
                 # History may list a card only while it is open. One that it never listed may just be new.
-                _close(change, card, "elsewhere", may_return=not delivering.may_have_arrived(card))
+                _close(change, card, "elsewhere", may_return=True)
 
 
 def _upsert_card(change: Change, ask: Ask, *, raise_new: bool) -> None:
@@ -73,22 +76,23 @@ def _upsert_card(change: Change, ask: Ask, *, raise_new: bool) -> None:
     elif not ask.open:
         _close(change, replace(card, ask=card.ask.with_ids_of(ask)), "elsewhere")
     elif ask.digest != card.ask.digest:
-        _close(change, card, "changed")
-        _raise(change, ask.with_ids_of(card.ask))
+        _close(change, card, "changed", may_return=True)
+        _raise(change, ask.with_ids_of(card.ask), delivering.in_doubt(card))
     else:
         change.put_card(replace(card, ask=card.ask.with_ids_of(ask)))
 
 
-def _raise(change: Change, ask: Ask) -> None:
+def _raise(change: Change, ask: Ask, earlier: Decision | None = None) -> None:
     turn = _turn(change)
-    card = Card(CardId(change.new_id()), turn.id, ask, turn.origin, turn.requesters, change.now)
+    card = Card(CardId(change.new_id()), turn.id, ask, turn.origin, turn.requesters, change.now, earlier_decision=earlier)
     change.put_card(card)
     change.audit.append(AuditFact("shown", card, detail="started outside Slack" if turn.origin == "outside" else ""))
 
 
 def _close(change: Change, card: Card, why: Gone, *, may_return: bool = False) -> None:
     turn = _turn(change)
-    change.put_turn(turn.remembering(card.ask, may_return=may_return))
+    lag_s = HISTORY_LAG_S if why == "changed" or delivering.in_doubt(card) else 0
+    change.put_turn(turn.remembering(card.ask, may_return=may_return, not_before=change.now + lag_s))
     delivering.no_longer_awaited(change, card, "stopped" if turn.stopped_by else why)
 
 

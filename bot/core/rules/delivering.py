@@ -83,9 +83,13 @@ class DeliveryChecked:
         if state.accepted == "unknown" and self.still_open == "yes":
             change.put_card(card := card.in_state(Decided(decision, state.before)))
             _after_no_delivery(change, card, None, "")
+        elif state.accepted == "yes" and self.still_open == "unknown" and not decision.allows:
+            if turn := change.task.turn:  # If history ever lists it as open, it gets a new card.
+                change.put_turn(turn.remembering(card.ask, may_return=True))
+            _close(change, card, decision, confirmed=False)
         else:
             change.put_card(card.in_state(replace(state.before, stalled=decision)))
-            _record(change, "unconfirmed", card, decision, "Mobilerun has not acted on it")
+            _record(change, "unconfirmed", card, decision, "nothing shows that Mobilerun acted on it")
             change.notify(Stalled(decision.by[-1], decision.verdict), _where_to_tell(decision))
 
 
@@ -95,8 +99,11 @@ def may_call(task: Task, card: Card, now: float) -> bool:
     return card.awaited and not (card.decision.allows and (task.stopped_by or card.decision.expired(now)))
 
 
-def may_have_arrived(card: Card) -> bool:
-    return isinstance(card.state, MaybeDelivered) or bool(card.as_offered and card.as_offered.stalled)
+def in_doubt(card: Card) -> Decision | None:
+    """A decision that Mobilerun may have for this card."""
+    if isinstance(card.state, MaybeDelivered):
+        return card.state.decision
+    return (card.as_offered.stalled if card.as_offered else None) or card.earlier_decision
 
 
 def no_longer_awaited(change: Change, card: Card, why: Gone) -> None:
@@ -110,7 +117,7 @@ def no_longer_awaited(change: Change, card: Card, why: Gone) -> None:
             _close(change, card, state.decision, confirmed=proven)
         case Decided():
             no_longer_awaited(change, withdraw(change, card, None, "the card had closed"), why)
-        case Open(stalled=Decision() as decision):
+        case Open() if (decision := in_doubt(card)) and (state.stalled or why == "elsewhere"):
             _close(change, card, decision, confirmed=False)
         case Open():
             change.put_card(card.in_state(ClosedUndecided(why)))
@@ -121,7 +128,7 @@ def withdraw(change: Change, card: Card, why: Undelivered | None, detail: str = 
     """Take back a decision that certainly has not arrived. With `why`, whoever made it is told."""
     assert isinstance(card.state, Decided)
     decision, task = card.state.decision, change.task
-    if decision.message and not task.stopped_by:
+    if decision.message and not (task.halted or task.participants.stopped_since(decision.message.post.ts)):
         change.task = replace(task, requests=task.requests.adding(decision.message))
     change.put_card(card := card.in_state(card.state.before))
     _record(change, "undelivered", card, decision, detail or why or "")

@@ -31,7 +31,7 @@ class HoldRequests:
 
     def apply(self, change: Change) -> None:
         send = change.task.send
-        if isinstance(send, MaybeSent):  # Whoever sends it again must know first of all that it may have arrived.
+        if isinstance(send, MaybeSent):  # That it may have arrived matters more than any other obstacle.
             _leave_unconfirmed(change, send.attempt)
         elif not isinstance(send, Running):
             hold(change, self.obstacle, change.task.waiting, self.reason)
@@ -75,9 +75,11 @@ class BeginSend:
 
 @dataclass(frozen=True)
 class SendAnswered:
-    """What the call itself showed. A crash during it counts as `unknown`."""
+    """What the call itself showed."""
 
     arrived: Evidence
+    hung_up: bool = False
+    """The bot ended the call, for a Stop or by crashing."""
 
     def apply(self, change: Change) -> None:
         send = change.task.send
@@ -88,7 +90,9 @@ class SendAnswered:
         elif self.arrived == "no":
             _never_arrived(change, send.attempt)
         else:
-            change.task = replace(change.task, send=MaybeSent(send.attempt, unanswered_at=change.now))
+            change.task = replace(
+                change.task, send=MaybeSent(send.attempt, unanswered_at=change.now, hung_up=self.hung_up)
+            )
 
 
 @dataclass(frozen=True)
@@ -109,7 +113,7 @@ class SendChecked:
             _arrived(change, attempt)
         elif self.read_at - send.unanswered_at < HISTORY_LAG_S:
             return
-        elif self.arrived == "no":
+        elif self.arrived == "no" and not send.hung_up:
             others = tuple(missed for missed in task.missed if missed.turn.bookmark != attempt.turn.bookmark)
             change.task = replace(task, missed=(*others, attempt))
             _never_arrived(change, attempt)
@@ -126,7 +130,7 @@ class MissedSendFound:
     def apply(self, change: Change) -> None:
         attempt = next((missed for missed in change.task.missed if missed.turn.id == self.turn), None)
         if attempt and not change.task.possible_turn:
-            _arrived(change, replace(attempt, turn=replace(attempt.turn, stopped_by=None)))
+            _arrived(change, attempt)
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,11 @@ from bot.core import rights
 from bot.core.card import MaybeDelivered, Surface
 from bot.core.change import AuditFact, Change
 from bot.core.ids import MessageTs, UserId, unique
-from bot.core.notices import Cancelled, SetAside, Unreachable
+from bot.core.notices import ROOT_DELETED, Cancelled, SetAside, Unreachable
 from bot.core.refusal import Reason, Refusal
 from bot.core.requests import Request, Requests, authors
 from bot.core.rights import Actor
 from bot.core.rules import delivering, sending, turns
-from bot.core.rules.asking import ROOT_DELETED
 from bot.core.turn import CANCELLED
 
 
@@ -77,7 +76,7 @@ class StopAndSend:
 
 @dataclass(frozen=True)
 class Halt:
-    """Nobody could see the task's replies and cards, or the bot can't be trusted to handle them."""
+    """The bot stops the task by itself, because it can't post in the thread, or because it keeps failing on it."""
 
     why: Unreachable | SetAside
     bot: UserId

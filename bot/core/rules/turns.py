@@ -34,7 +34,7 @@ class TurnEnded:
     at: float
     reply: FinalReply = field(default_factory=FinalReply)
     reasons: tuple[str, ...] = ()
-    died_at_birth: bool = False
+    no_output: bool = False
     """It failed before the assistant had said or done anything."""
 
     def apply(self, change: Change) -> None:
@@ -49,7 +49,7 @@ class TurnEnded:
             )
         turn = change.task.turn or turn
         change.task = replace(change.task, send=Idle())
-        failed_to_start = self.died_at_birth and turn.origin == "slack" and not (had_cards or turn.stopped_by)
+        failed_to_start = self.no_output and turn.origin == "slack" and not (had_cards or turn.stopped_by)
         if failed_to_start and turn.nudge < MOST_NUDGES:
             _nudge(change, turn)
         else:

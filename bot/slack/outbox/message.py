@@ -8,6 +8,7 @@ from typing import Any
 import structlog
 
 from bot import clock
+from bot.core.notices import ROOT_DELETED
 from bot.slack import errors, reading
 from bot.slack.api import NO_UNFURLS, Json, Method, RateLimited, Refused, Uncertain, name_of
 from bot.slack.budget import Priority
@@ -17,7 +18,6 @@ from bot.slack.outbox.wanted import Content, PostedMessage, Wanted
 from bot.slack.outbox.writer import Destination, Steps, Writer
 from bot.slack.scheduler import POST, Claim
 
-ROOT_DELETED = "thread_not_found"
 EDIT, DELETE = "chat.update", "chat.delete"
 UNEXPLAINED_TRIES = 3
 """How often a call is made when Slack's refusal does not say what to do."""
@@ -192,7 +192,7 @@ class MessageWriter(Writer):
         self.arrived(posted, answer["ts"])
         if root and "message" in answer and "thread_ts" not in answer["message"]:
             # With its root gone, Slack put the reply in the channel.
-            self.to.owner.unreachable(ROOT_DELETED)
+            self.to.owner.unreachable(ROOT_DELETED.code)
             await self.to.slack.call(
                 self.to.client.chat_delete, Priority.URGENT, channel=posted.channel, ts=answer["ts"]
             )
@@ -309,7 +309,7 @@ class MessageWriter(Writer):
         except Refused as refusal:
             # If Slack will not say whether it arrived, it is posted again: twice is better than never.
             self._raise_if_worth_repeating("conversations.replies", refusal)
-            if refusal.code == ROOT_DELETED:
+            if refusal.code == ROOT_DELETED.code:
                 self._give_up(refusal)
         self.in_doubt = False
         return None

@@ -137,7 +137,10 @@ def _send_state(old: Json, waiting: list[Json]) -> Json:
     if running := [turn for turn in old.get("turns", []) if not turn.get("ending")]:
         return {"kind": "running", "turn": _turn(running[-1], old.get("cards", []))}
     if old.get("attempt"):
-        return {"kind": "maybe_sent", "attempt": _attempt(old["attempt"])}
+        attempt = _attempt(old["attempt"])  # Its requests stayed among the waiting ones, and were edited there.
+        sent = [request["post"]["ts"] for request in attempt["requests"]]
+        attempt["requests"] = [request for request in old.get("waiting", []) if request["post"]["ts"] in sent]
+        return {"kind": "maybe_sent", "attempt": attempt}
     return queued or {"kind": "idle"}
 
 
