@@ -1,7 +1,7 @@
 """The one place where the parts are wired together."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -12,15 +12,17 @@ from bot import clock, listeners, server
 from bot.assistant.client import Assistant
 from bot.background import Background, first_of
 from bot.handlers.dispatch import Dispatcher
+from bot.handlers.main_box import MainBox
 from bot.handlers.modals import Modals
 from bot.policy import Policy
-from bot.runtime import reminders
 from bot.runtime.authority import Authority
 from bot.runtime.commit import Commits
 from bot.runtime.home import Home
 from bot.runtime.messenger import Messenger
+from bot.runtime.personal import PersonalMessages
 from bot.runtime.polling import Polling
 from bot.runtime.queue import SlotQueue
+from bot.runtime.reminders import Reminders
 from bot.runtime.services import Services
 from bot.runtime.session_list import SessionList
 from bot.runtime.workspace import Workspace
@@ -32,8 +34,10 @@ from bot.slack.socket_mode import SocketMode
 from bot.store import lease
 from bot.store.audit import Audit
 from bot.store.database import Database, StoreError
+from bot.store.documents import Documents
 from bot.store.inbox import Inbox
 from bot.store.location import locate
+from bot.store.patience import until_the_store_answers
 from bot.store.records import Records
 from bot.workers import jobs
 
@@ -152,22 +156,27 @@ class App:
         wake = asyncio.Event()
         services = self._services(Records(transaction), wake, background)
         workspace = self._workspace = Workspace(services, wake, partial(jobs.work, services))
-        home = Home(services, workspace.runners)
-        workspace.on_drawn.append(home.changed)
+        home, personal = Home(services, workspace.runners), PersonalMessages(services, workspace.runners)
+        workspace.on_changed += [home.changed, personal.task_changed]
         workspace.on_unloaded.append(home.forget)
-        reminders.measure_cards(workspace.runners)
-        background.spawn(reminders.keep_reminding(services, workspace.runners))
-        background.spawn(home.resume())
+
+        async def once_loaded(work: Callable[[], Awaitable[None]]) -> None:
+            await workspace.loaded.wait()
+            await until_the_store_answers(work)
+
+        for work in (home.resume, personal.resume, Reminders(services, workspace.runners, personal).run):
+            background.spawn(once_loaded(work))
+        dispatcher = Dispatcher(services, home, MainBox(services, workspace.runners, personal, home))
         background.spawn(services.session_list.run())
         log.info("running the workspace")
         try:
-            await asyncio.shield(background.spawn(workspace.run(Dispatcher(services, home))))
+            await asyncio.shield(background.spawn(workspace.run(dispatcher)))
         finally:
             self._workspace = None
             background.cancel()
 
     def _services(self, records: Records, wake: asyncio.Event, background: Background) -> Services:
-        commits = Commits(records, wake.set)
+        commits, documents = Commits(records, wake.set), Documents(self._database)
         return Services(
             settings=self._settings,
             policy=self._policy,
@@ -177,7 +186,7 @@ class App:
             lanes=Lanes(streaming=self._settings.reply_mode == "auto"),
             authority=self._authority,
             messenger=Messenger(
-                self._slack, self._identity, self._directory, self._inbox, records, commits, background
+                self._slack, self._identity, self._directory, self._inbox, documents, commits, background
             ),
             assistant=self._assistant,
             session_list=SessionList(self._assistant),
@@ -185,6 +194,7 @@ class App:
             queue=SlotQueue(),
             inbox=self._inbox,
             records=records,
+            documents=documents,
             commits=commits,
             audit=Audit(self._database),
             background=background,

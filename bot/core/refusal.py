@@ -47,6 +47,7 @@ class Reason(StrEnum):
     NO_TASK = "no task"
     NO_SESSION = "no session"
     NOTHING_TO_STOP = "nothing is running"
+    NOTHING_OF_YOURS = "none of their tasks is running"
     STOP_FIRST = "the task is running"
     MOBILERUN_FAILED = "Mobilerun refused"
     ACCOUNT = "the account refused"

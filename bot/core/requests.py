@@ -10,7 +10,7 @@ from bot.core.post import Post
 STALE_AFTER_S = 30 * 60
 
 AccountObstacle = Literal["no-credits", "bad-key", "forbidden"]
-Obstacle = Literal[AccountObstacle, "stale", "interrupted", "rejected", "unconfirmed"]
+Obstacle = Literal[AccountObstacle, "stale", "card-waiting", "interrupted", "rejected", "unconfirmed"]
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ class HeldRequests:
     id: HoldId
     obstacle: Obstacle
     requests: tuple[Request, ...]
-    reason: str = ""
-    """Mobilerun's own words, if it refused them."""
+    detail: str = ""
+    """Mobilerun's own words if it refused them, or for `card-waiting` the card's task."""
 
 
 @dataclass(frozen=True)

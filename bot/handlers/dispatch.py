@@ -12,7 +12,7 @@ from bot.core.change import AuditFact, Change, Input
 from bot.core.refusal import Reason, Refusal
 from bot.handlers import ordering
 from bot.handlers.buttons import Buttons
-from bot.handlers.limits import Admission
+from bot.handlers.main_box import MainBox
 from bot.handlers.messages import Messages
 from bot.handlers.modals import fill_modal
 from bot.handlers.slash_command import SlashCommands
@@ -34,10 +34,10 @@ log = structlog.get_logger()
 
 
 class Dispatcher:
-    def __init__(self, services: Services, home: Home) -> None:
+    def __init__(self, services: Services, home: Home, main_box: MainBox) -> None:
         self._services, self._home = services, home
         self._lines = ordering.Lines(services.background)
-        self._messages = Messages(services, Admission())
+        self._messages = Messages(services, main_box)
         self._buttons = Buttons(services, home)
         self._slash_commands = SlashCommands(services, home)
 

@@ -16,6 +16,7 @@ from bot.core.rules.notifying import Say
 from bot.core.rules.stopping import Halt
 from bot.core.task import Task
 from bot.handlers import commands, limits, out_of_order
+from bot.handlers.main_box import MainBox
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
 from bot.slack import intent, markup
@@ -25,8 +26,9 @@ from bot.views import notes
 
 
 class Messages:
-    def __init__(self, services: Services, admission: limits.Admission) -> None:
-        self._services, self._admission = services, admission
+    def __init__(self, services: Services, main_box: MainBox) -> None:
+        self._services, self._main_box = services, main_box
+        self._admission = limits.Admission()
         self._bot_user = services.identity.bot_user
 
     async def posted(self, event: MessagePosted, runner: TaskRunner) -> Sequence[Input]:
@@ -39,15 +41,20 @@ class Messages:
             if event.mentioned:
                 raise Refusal(Reason.OPEN_WITH_ME)
             return []
+        in_main_box = is_direct_message(task.channel) and not task.exists
+        if in_main_box and (stopped := await self._main_box.stop(event)) is not None:
+            return stopped
         if said := commands.stop_in(post, self._bot_user, task):
             return [await commands.stop(said, post, task, self._services), asking.MessageHandled(post.ts)]
+        if in_main_box and command == commands.Command("status"):
+            return await self._main_box.list_tasks(event)
         if command and event.mentioned:
             return [*await commands.run(command, post, runner, self._services), asking.MessageHandled(post.ts)]
         if (not event.mentioned and post.user != task.participants.starter) or self._asks_nothing(event):
             return []
         if not event.mentioned and not task.participants.starter_is_alone_at(post.ts):
             return [asking.MentionMissing()]
-        if event.under_our_message and not task.exists and is_direct_message(task.channel):
+        if in_main_box and event.under_our_message:
             # "Go ahead" under a copy of a card must not become a second task with the same payment in it.
             raise Refusal(Reason.USE_THE_BUTTONS)
         return await self._request(event, runner)
@@ -85,7 +92,9 @@ class Messages:
         elif not rights.may_steer(runner.task, actor):
             with suppress(SlackError):  # It only decides whether the message is offered as an answer.
                 actor = await self._services.authority.actor(post.user, runner.task, in_the_thread=True)
-        return [asking.MakeRequest(actor, Request(post, float(post.ts), event.mentioned))]
+        in_main_box = is_direct_message(event.channel) and not runner.task.exists
+        card_in = await self._main_box.card_that_waits_for(post.user) if in_main_box else None
+        return [asking.MakeRequest(actor, Request(post, float(post.ts), event.mentioned), card_in)]
 
     def _is_no_request(self, post: Post) -> bool:
         return bool(post.is_empty or commands.read(post.text) or commands.stop_in(post, self._bot_user))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bot import ids
 from bot.core import rights
-from bot.core.card import Terms
+from bot.core.card import Card, Terms
 from bot.core.evidence import Evidence
 from bot.core.ids import ChannelId, UserId, is_direct_message, is_group
 from bot.core.post import Post
@@ -88,6 +88,16 @@ class Authority:
         return user in named or (
             await self._in_a_group(user, named) and (await self._directory.decider(user)).colleague
         )
+
+    async def listed(self, named: Sequence[str]) -> set[UserId]:
+        """Everyone whom the people and groups stand for. None of them is looked up."""
+        groups = await asyncio.gather(*map(self._directory.group, filter(is_group, named)))
+        return {UserId(each) for each in named if not is_group(each)}.union(*groups)
+
+    async def may_be_awaited(self, task: Task, card: Card) -> set[UserId]:
+        """Whose rights are worth looking up for a reminder of the card."""
+        terms = self._policy.terms_of(task, card)
+        return await self.listed(terms.approvers) if terms else set(task.askers)
 
     async def who_may_approve(
         self, task: Task, terms: Terms, among: Sequence[UserId] | None = None

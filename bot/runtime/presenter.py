@@ -163,7 +163,7 @@ class Presenter:
                 layout.revise(task.turn.id, transcript.text, self.display.posted)
             if layout.make_room(state.text) or revised:
                 self._runner.save()
-        wanted = thread.messages(task, self.display.layouts, state, self._services.policy, self.link)
+        wanted = thread.messages(task, self.display.layouts, state, self._services.policy, self._services.identity)
         if line := thread.status_line(task, state, self._services.policy):
             wanted += self._status_line.placed(line, len(state.text))
         return wanted, state.text

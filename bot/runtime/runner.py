@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import Context
 from functools import partial
+from typing import Protocol
 
 import structlog
 
@@ -32,13 +33,17 @@ Work = Callable[[Job, "TaskRunner"], Awaitable[None]]
 log = structlog.get_logger()
 
 
+class Observer(Protocol):
+    def changed(self, task: Task) -> None: ...
+
+    def drawn(self, runner: "TaskRunner") -> None: ...
+
+
 class TaskRunner:
-    def __init__(
-        self, task: Task, display: Display, services: Services, work: Work, on_drawn: Callable[["TaskRunner"], None]
-    ) -> None:
+    def __init__(self, task: Task, display: Display, services: Services, work: Work, observer: Observer) -> None:
         self._task = self._stored = task
         self._record = task_json.dump(task)
-        self._services, self._work, self._on_drawn = services, work, on_drawn
+        self._services, self._work, self._observer = services, work, observer
         self._jobs: dict[Job, asyncio.Task[None]] = {}
         self._watchers: set[Callable[[], None]] = set()
         self._started = self.closed = False
@@ -112,7 +117,7 @@ class TaskRunner:
 
     def drawn(self) -> None:
         self._start_what_is_due()
-        self._on_drawn(self)
+        self._observer.drawn(self)
 
     @contextmanager
     def watching(self, on_change: Callable[[], None]) -> Iterator[None]:
@@ -144,6 +149,7 @@ class TaskRunner:
                     running.cancel()
         self._services.queue.update(task, self._moved_in_queue)
         self.presenter.task_changed()
+        self._observer.changed(task)
         self._tell_watchers()
 
     def _moved_in_queue(self) -> None:

@@ -16,6 +16,7 @@ from bot.slack.api import Identity, Slack
 from bot.slack.directory import Directory
 from bot.slack.outbox.lanes import Lanes
 from bot.store.audit import Audit
+from bot.store.documents import Documents
 from bot.store.inbox import Inbox
 from bot.store.records import Records
 
@@ -36,6 +37,7 @@ class Services:
     queue: SlotQueue
     inbox: Inbox
     records: Records
+    documents: Documents
     commits: Commits
     audit: Audit
     background: Background

@@ -9,6 +9,7 @@ from bot.assistant import errors
 from bot.core.ids import SessionId, TaskKey, UserId, thread_of
 from bot.core.notices import SetAside
 from bot.runtime.services import Services
+from bot.store.records import Changes
 from bot.views import notices
 
 _SESSION = re.compile(r'"state":\s*\{[^{}]*"id":\s*"([^"]+)"[^{}]*"stage"')
@@ -17,12 +18,16 @@ _SESSION = re.compile(r'"state":\s*\{[^{}]*"id":\s*"([^"]+)"[^{}]*"stage"')
 
 async def give_up_on(services: Services, key: TaskKey, record: str) -> None:
     """Tells its askers, and aborts its turn if the record still names a session."""
+    done = f"set-aside:{key}"
+    if await services.documents.get(done):  # Its session may have gone on in the dashboard since.
+        return
     told = notices.markup(SetAside(), services.identity.link(*thread_of(key)))
     for asker in await services.records.askers_of(key):
-        await services.messenger.send_direct(f"set-aside:{key}", UserId(asker), told)
+        await services.messenger.send_direct(done, UserId(asker), told)
     if session := _SESSION.search(record):
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(errors.Unavailable), wait=wait_exponential_jitter(max=60)
         )
         with suppress(errors.AssistantError):
             await retrying(services.assistant.abort, SessionId(session[1]), None)
+    services.commits.add(done, lambda: Changes(outboxes={done: "{}"}))

@@ -36,7 +36,9 @@ class Workspace:
         self._services, self._wake, self._work = services, wake, work
         self._runners: dict[TaskKey, TaskRunner] = {}
         self.runners: Mapping[TaskKey, TaskRunner] = self._runners
-        self.on_drawn: list[Callable[[Task], None]] = []
+        self.loaded = asyncio.Event()
+        """Set once the tasks that were open at the start are in memory."""
+        self.on_changed: list[Callable[[Task], None]] = []
         self.on_unloaded: list[Callable[[TaskKey], None]] = []
         self._events_in_hand: set[int] = set()
         self._handlers_running: Counter[TaskKey] = Counter()
@@ -80,6 +82,15 @@ class Workspace:
                     await runner.until(none_in_flight)
                 await self._services.commits.stored("")
 
+    def changed(self, task: Task) -> None:
+        for tell in self.on_changed:
+            tell(task)
+
+    def drawn(self, runner: TaskRunner) -> None:
+        if self._runners.get(runner.task.key) is runner and runner.at_rest:
+            self._maybe_resting.add(runner.task.key)
+            self._wake.set()
+
     async def _write(self) -> StoreError | None:
         commits = self._services.commits
         handled, failure = await commits.flush()
@@ -113,6 +124,7 @@ class Workspace:
         if self._sweep_at is None and any(runner.task.turn for runner in runners):
             self._services.slack.scheduler.assume_spent()
         self._sweep_at = clock.now() + SWEEP_EVERY_S
+        self.loaded.set()
         for index, runner in enumerate(runners):
             runner.stored_as_open = True
             # One after another: resuming hundreds at once would stall the process for long enough to lose its lock.
@@ -148,9 +160,7 @@ class Workspace:
             return None
         try:
             task = task_json.load(record) if record else Task(*thread_of(key))
-            runner = TaskRunner(
-                task, Display.model_validate_json(display or "{}"), self._services, self._work, self._drawn
-            )
+            runner = TaskRunner(task, Display.model_validate_json(display or "{}"), self._services, self._work, self)
         except ValueError:
             self._give_up_on(key, record or "", "read")
             return None
@@ -161,11 +171,3 @@ class Workspace:
         log.error(f"a task can't be {failed_to_be}, and is set aside; its record is kept", thread=key)
         self._unusable.add(key)
         self._services.background.spawn(give_up_on(self._services, key, record))
-
-    def _drawn(self, runner: TaskRunner) -> None:
-        if self._runners.get(runner.task.key) is runner:
-            for tell in self.on_drawn:
-                tell(runner.task)
-            if runner.at_rest:
-                self._maybe_resting.add(runner.task.key)
-                self._wake.set()

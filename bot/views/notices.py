@@ -56,8 +56,8 @@ def markup(topic: notices.Topic, link: str) -> str:
             )
         case notices.Stalled():
             return (
-                f"⚠️ {people([topic.by])} Nothing shows that Mobilerun has acted on your {card_outcome.CHOSE[topic.verdict]}. "
-                f"Send it again from <{link}|the card>, or stop the task."
+                f"⚠️ {people([topic.by])} Nothing shows that Mobilerun has acted on your "
+                f"{card_outcome.CHOSE[topic.verdict]}. Send it again from <{link}|the card>, or stop the task."
             )
         case notices.Unreachable():
             return (

@@ -1,4 +1,4 @@
-"""One person's view across tasks: the Home tab, the list of their tasks, and their reminders."""
+"""One person's view across tasks: the Home tab, and the list of their tasks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ from bot.slack import blocks, buttons, limits
 from bot.slack.api import Identity
 from bot.slack.blocks import Block
 from bot.store.audit import Entry
-from bot.views import approval, endings, question, request_details, status
-from bot.views.format import count, duration, moment, people, quoted
+from bot.views import approval, endings, question, status
+from bot.views.format import moment, people, quoted
 
 INTRODUCTION = (
     "I get jobs done on real phones.\n"
@@ -50,7 +50,7 @@ class Listed:
 def home(identity: Identity, awaited: Sequence[Awaited], tasks: Sequence[Listed], lasting: Sequence[Entry]) -> Block:
     shown: list[Block] = [blocks.header("Waiting for you")] if awaited else []
     for item in awaited[:MOST_CARDS]:
-        shown += [*_card(identity, item), {"type": "divider"}]
+        shown += [*card(identity, item), {"type": "divider"}]
     if len(awaited) > MOST_CARDS:
         shown.append(blocks.context(f"{len(awaited) - MOST_CARDS} more will appear as you decide these."))
     shown = [*shown, *task_list(identity, tasks)] or [blocks.section(INTRODUCTION)]
@@ -73,22 +73,14 @@ def task_list(identity: Identity, tasks: Sequence[Listed], most: int = MOST_TASK
     return shown
 
 
-def reminder(identity: Identity, awaited: Sequence[Awaited], now: float) -> str:
-    lines = [
-        f"• <{_link(identity, item.task)}|{_subject(item)}>, open for {duration(now - item.card.opened_at)}"
-        for item in awaited[:MOST_CARDS]
-    ]
-    more = f" {len(awaited) - MOST_CARDS} more are there." if len(awaited) > MOST_CARDS else ""
-    first = f"🔔 {count(len(awaited), 'request')} still waiting for you"
-    return "\n\n".join([first, *lines, f"My Home tab has everything that waits for you.{more}"])
+def title_link(identity: Identity, task: Task) -> str:
+    return f"<{_link(identity, task)}|{quoted(task.title or 'New task', 100)}>"
 
 
 def _task_line(identity: Identity, listed: Listed) -> str:
     task = listed.task
     assert task.phase
-    line = (
-        f":{status.SIGNS[task.phase]}: <{_link(identity, task)}|{quoted(task.title or 'New task', 100)}> · {task.phase}"
-    )
+    line = f":{status.SIGNS[task.phase]}: {title_link(identity, task)} · {task.phase}"
     if not task.last_result or task.phase != task.last_result.phase:
         return line
     return (
@@ -96,7 +88,7 @@ def _task_line(identity: Identity, listed: Listed) -> str:
     )
 
 
-def _card(identity: Identity, item: Awaited) -> list[Block]:
+def card(identity: Identity, item: Awaited) -> list[Block]:
     link = _link(identity, item.task)
     if item.terms:
         return approval.card_blocks(item.task, item.card, item.terms, link)
@@ -107,15 +99,6 @@ def _card(identity: Identity, item: Awaited) -> list[Block]:
     dismiss = buttons.element("Dismiss", item.task.key, buttons.Choice("dismiss", item.card.id))
     asked = blocks.text_sections(blocks.clip(question.as_text(item.card), 500))
     return [blocks.section("💬 *The assistant asks*"), *asked, blocks.actions([answer, dismiss])]
-
-
-def _subject(item: Awaited) -> str:
-    card = item.card
-    if not item.readable:
-        return "Answer a question"
-    if card.ask.approval:
-        return f"Approve: {quoted(request_details.title(card.ask.approval), 150)}"
-    return f"Answer: {quoted(card.ask.questions[0].text, 150)}"
 
 
 def _listed(lines: list[str], most: int) -> list[Block]:

@@ -70,6 +70,7 @@ _WORDS = {
     Reason.NO_TASK: "There's no task in this thread. Use that command in the thread of the task that you mean.",
     Reason.NO_SESSION: "This task has no session at the moment. The next request starts one.",
     Reason.NOTHING_TO_STOP: "Nothing is running in this thread.",
+    Reason.NOTHING_OF_YOURS: "None of your tasks is running.",
     Reason.STOP_FIRST: "This task is still running. Say `stop` first, or wait for it to end.",
     Reason.MOBILERUN_FAILED: "Mobilerun didn't take that. Try again in a moment.",
 }

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bot.core.card import Card
+from bot.core.ids import TaskKey, thread_of
 from bot.core.requests import HeldRequests, Obstacle, Request, authors
 from bot.core.task import Phase, Task
 from bot.policy import Policy
 from bot.slack import blocks, buttons, markup
+from bot.slack.api import Identity
 from bot.slack.outbox.wanted import Content
 from bot.views import endings
 from bot.views.format import count, people, quoted
@@ -28,6 +30,9 @@ SIGNS: dict[Phase, str] = {
 EXACT_POSITIONS = 10
 _OBSTACLES = {
     "stale": "This has waited for more than 30 minutes, so I haven't started it. Do you still want it done?",
+    "card-waiting": (
+        "A card was waiting when you wrote this, and only its buttons decide it. So I've decided and started nothing."
+    ),
     "interrupted": "This was waiting for a turn that was cut off, so I haven't started it. Do you still want it done?",
     "rejected": "Mobilerun refused this request, so it has not started. Reword it, or have whoever runs the bot "
     "run `mobilerun-slack doctor`.",
@@ -36,6 +41,7 @@ _OBSTACLES = {
     ),
     **{problem: f"{advice} This request has not started." for problem, advice in endings.ACCOUNT.items()},
 }
+_RELEASE = {"stale": "Start now", "interrupted": "Start now", "card-waiting": "Start as a new task"}
 
 
 @dataclass(frozen=True)
@@ -103,17 +109,21 @@ def waiting(task: Task, request: Request) -> Content:
     return Content(text, shown if task.stopped_by else [*shown, blocks.actions(offers)])
 
 
-def held(task: Task, hold: HeldRequests) -> Content:
+def held(task: Task, hold: HeldRequests, identity: Identity) -> Content:
     text = f"✋ {people(authors(hold.requests), 'and')} {_OBSTACLES[hold.obstacle]}"
     more = f" and {count(len(hold.requests) - 1, 'more message')}" if len(hold.requests) > 1 else ""
     first = hold.requests[0]
-    release = "Start now" if hold.obstacle in ("stale", "interrupted") else "Send again"
+    release = _RELEASE.get(hold.obstacle, "Send again")
     choices = [
         buttons.element(release, task.key, buttons.Held("release", hold.id)),
         buttons.element("Cancel", task.key, buttons.Held("discard", hold.id)),
     ]
     request = blocks.context("Continuing the last turn" if first.nudge else f"“{_gist(first, 200)}”{more}")
-    reason = [blocks.context(endings.says(hold.reason))] if hold.reason else []
+    if hold.obstacle == "card-waiting":
+        link = identity.link(*thread_of(TaskKey(hold.detail)))
+        reason = [blocks.context(f"<{link}|Open that card's thread>, or find the card on my Home tab.")]
+    else:
+        reason = [blocks.context(endings.says(hold.detail))] if hold.detail else []
     return Content(text, [blocks.section(text), *reason, request, blocks.actions(choices)])
 
 

@@ -9,6 +9,7 @@ from bot.core.notices import Notice, Unreachable
 from bot.core.task import Task
 from bot.core.turn import EndedTurn, Turn
 from bot.policy import Policy
+from bot.slack.api import Identity
 from bot.slack.budget import Priority
 from bot.slack.outbox.wanted import Content, Wanted
 from bot.views import approval, card_outcome, endings, notices, question, rejection, reply, status
@@ -30,7 +31,10 @@ def whole_text(turn: EndedTurn) -> str:
     return " " * turn.reply.starts_at + turn.reply.text
 
 
-def messages(task: Task, layouts: dict[TurnId, Layout], live: LiveState, policy: Policy, link: str) -> list[Wanted]:
+def messages(
+    task: Task, layouts: dict[TurnId, Layout], live: LiveState, policy: Policy, identity: Identity
+) -> list[Wanted]:
+    link = identity.link(task.channel, task.root)
     turns: list[Turn | EndedTurn] = [*task.ended, *([task.turn] if task.turn else [])]
     wanted: list[Wanted] = []
     for turn in turns:
@@ -46,7 +50,9 @@ def messages(task: Task, layouts: dict[TurnId, Layout], live: LiveState, policy:
             wanted += _copies(task, card, approval.message(task, card, terms, link))
     if isinstance(task.halted, Unreachable):
         return [message if message.to else replace(message, post=False) for message in wanted]
-    wanted += [Wanted(f"hold:{hold.id}", status.held(task, hold), transient=True) for hold in task.requests.held]
+    wanted += [
+        Wanted(f"hold:{hold.id}", status.held(task, hold, identity), transient=True) for hold in task.requests.held
+    ]
     for request in task.waiting if task.turn else ():
         if not request.nudge:
             content = status.waiting(task, request)

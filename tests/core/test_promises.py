@@ -106,7 +106,7 @@ class People:
         task = self.world.task
         ended = frozenset(turn.id for turn in task.ended)
         notices, cards = (frozenset(each.id for each in shown) for shown in (task.notices, task.cards))
-        self.world.commit(ShownInSlack(notices, cards, ended, ended))
+        self.world.commit(ShownInSlack(notices, cards, replies=ended, endings=ended))
 
     def calling(self, card, decision, evidence):
         if decision.allows:
@@ -121,7 +121,7 @@ class People:
         self.log.append((change.now, inputs))
         for card in change.task.cards:
             assert self.cards.setdefault(card.id, card).ask.digest == card.ask.digest, "a card changed under its taps"
-            if card.decision:
+            if card.decision and card.decision != card.earlier_decision:
                 self.decisions.setdefault(card.id, {})[card.decision.id] = card.decision
         for fact in change.audit:
             reached[fact.event] += 1

@@ -1,4 +1,7 @@
+import pytest
+
 from bot.sandbox.assistant.script import Gate, ask_approval, ask_question, question
+from bot.sandbox.slack.people import buttons
 from tests.support.slack_client import until, words
 
 
@@ -6,20 +9,21 @@ def digests(person):
     return [words(message) for message in person.inbox.messages if "🔔" in message.text]
 
 
-async def test_reminders_widen_come_as_one_digest_survive_restarts_and_decide_nothing(bot, team, assistant, time):
+async def test_reminders_widen_replace_each_other_survive_restarts_and_decide_nothing(bot, team, assistant, time):
     for script in (ask_approval("a.b", "First"), ask_approval("a.b", "Second"), ask_question(question("Day?"))):
         assistant.will(script)
         await (await team.member.mention("go")).card()
-    counts = []
+    counts, sent = [], set()
     for wait_s in (400, 200, 3000, 600, 80_000, 7000):
         time.skip(wait_s)
         await time.passes(15)
         await bot.restart()
         await time.passes(15)
-        counts.append(len(digests(team.approver)))
+        sent |= {message for message in team.approver.inbox.messages if "🔔" in message.text}
+        counts.append(len(sent))
     assert counts == [0, 1, 1, 2, 2, 3]
-    assert all("First" in digest and "Second" in digest and "Day?" not in digest for digest in digests(team.approver))
-    assert ["Day?" in digest and "First" not in digest for digest in digests(team.member)] == [True] * 3
+    assert ["First" in each and "Second" in each and "Day?" not in each for each in digests(team.approver)] == [True]
+    assert ["Day?" in digest and "First" not in digest for digest in digests(team.member)] == [True]
     assert assistant.decisions == []
 
 
@@ -77,3 +81,45 @@ async def test_a_double_tap_on_home_does_not_approve_the_card_that_slides_up(tea
     await time.passes(2)
     await team.approver.tap(home, "Allow once")
     await until(lambda: len(assistant.decisions) == 2)
+
+
+async def test_cards_are_decided_from_the_reminder_which_goes_when_none_is_left(bot, team, assistant, time):
+    for number in range(5):
+        assistant.will(ask_approval("payments.send", f"Bill {number}", note="x" * 400))
+        await (await team.member.mention("pay")).card()
+    time.skip(600)
+    reminder = await team.approver.inbox.shows("5 requests are waiting")
+    assert ("Bill 2" in words(reminder), "Bill 3" in words(reminder), "the rest" in words(reminder)) == (
+        True,
+        False,
+        True,
+    )
+    assert "Bill 2" in buttons(reminder.blocks)["Allow once"]["confirm"]["text"]["text"]
+    await team.approver.tap(reminder, "Allow once")
+    await team.approver.inbox.shows("4 requests are waiting")
+    assert ("Bill 2" in words(reminder), assistant.decisions) == (False, ["once"])
+
+    await bot.stop()
+    for turn in list(assistant.running):
+        turn.end("aborted-fe")
+    await bot.start()
+    await until(lambda: not digests(team.approver) and not team.approver.inbox.buttons, 200)
+
+
+@pytest.mark.parametrize("how", ["restart", "group"])
+async def test_a_new_approver_is_told_of_what_is_open_in_one_message(bot, team, slack, assistant, time, how):
+    newcomer, group = team.hire("Newcomer"), "S0FINANCE1"
+    slack.workspace.groups[group] = [team.member.id]
+    await bot.restart(APPROVERS=group, policy="[[rule]]\naskers_may_approve = false")
+    cards = []
+    for title in ("First", "Second"):
+        assistant.will(ask_approval("a.b", title))
+        cards.append(await (await team.member.mention("go")).shows("Too few people"))
+    if how == "group":
+        slack.workspace.groups[group].append(newcomer.id)
+    else:
+        await bot.restart(APPROVERS=f"{group},{newcomer.id}")
+    await newcomer.inbox.shows("2 requests", within_s=120)
+    await time.passes(120)
+    assert (len(newcomer.inbox.messages), team.member.inbox.messages) == (1, [])
+    assert ["Too few" in words(card) for card in cards] == [False, False]

@@ -65,7 +65,7 @@ async def test_an_app_that_cannot_see_who_is_in_a_channel_sends_a_link_in_place_
     await remind(time, colleague)
     await colleague.open_home()
     home = await colleague.home("has a question")
-    for shown in (str(home), colleague.inbox.text):
+    for shown in (str(home), str([(each.text, each.blocks) for each in colleague.inbox.messages])):
         assert "severance" not in shown and thread.ts.replace(".", "") in shown
     await colleague.tap(card, "Dismiss")
     await thread.ends("was dismissed")

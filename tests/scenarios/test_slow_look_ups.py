@@ -50,11 +50,11 @@ async def test_the_full_request_opens_while_its_task_waits_for_mobilerun(team, s
 
 @pytest.mark.parametrize(("who", "shown"), [("approver", "737"), ("member", "can open it")])
 async def test_the_modal_opens_while_look_ups_are_rate_limited_and_is_filled_by_their_answer(
-    team, slack, time, payment, who, shown
+    bot, team, slack, payment, who, shown
 ):
     person = getattr(team, who)
-    await time.passes(60)
     rate_limit(slack, "usergroups.users.list", 10)
+    await bot.restart()  # So that it knows nothing of the group.
     assert await person.tap(payment[1], "Full request")  # Acknowledged within Slack's 3 s.
     assert "737" not in words(slack.workspace.modals[person.id])
     filled = words(await person.modal())

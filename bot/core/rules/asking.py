@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 from bot.core import rights
 from bot.core.change import Change
-from bot.core.ids import HoldId, MessageTs, TurnId, UserId
+from bot.core.ids import HoldId, MessageTs, TaskKey, TurnId, UserId
 from bot.core.notices import ROOT_DELETED, Cancelled
 from bot.core.post import Post
 from bot.core.refusal import Reason, Refusal
 from bot.core.requests import HeldRequests, Request, authors
 from bot.core.rights import Actor
+from bot.core.rules import sending
 from bot.core.send import MaybeSent
 from bot.core.turn import CANCELLED
 
@@ -55,6 +56,8 @@ class MentionMissing:
 class MakeRequest:
     actor: Actor
     request: Request
+    card_in: TaskKey | None = None
+    """Another task, whose card the message may have been meant for."""
 
     def apply(self, change: Change) -> None:
         task, ts = change.task, self.request.post.ts
@@ -71,6 +74,8 @@ class MakeRequest:
         participants = task.participants.started_by(self.actor.id, at_root=ts == task.root)
         change.task = replace(task, participants=participants.handled(ts))
         enqueue(change, replace(self.request, may_answer=not task.busy or rights.may_steer(task, self.actor)))
+        if self.card_in:
+            sending.hold(change, "card-waiting", change.task.waiting, self.card_in)
 
 
 @dataclass(frozen=True)

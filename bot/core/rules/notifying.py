@@ -30,25 +30,32 @@ class ApproversFound:
         card = change.task.card(self.card)
         if not card or card.closed or card.audience.complete:
             return
-        card = card.copied_to(lacking_a_copy(change.task, card, self.people))
+        card = card.copied_to(_lacking_a_copy(change.task, card, self.people))
         audience = replace(card.audience, complete=self.complete, too_few=self.complete and self.too_few)
         change.put_card(replace(card, audience=audience))
 
 
 @dataclass(frozen=True)
-class Reminded:
+class ApproversChanged:
     card: CardId
-    first_copies: tuple[UserId, ...]
+    too_few: bool
 
     def apply(self, change: Change) -> None:
-        card = change.task.card(self.card)
-        if card and card in change.task.undecided_cards:
-            card = card.copied_to(self.first_copies)
+        if card := change.task.card(self.card):
+            change.put_card(replace(card, audience=replace(card.audience, too_few=self.too_few)))
+
+
+@dataclass(frozen=True)
+class Reminded:
+    card: CardId
+
+    def apply(self, change: Change) -> None:
+        if card := change.task.card(self.card):
             audience = replace(card.audience, reminders=card.audience.reminders + 1, reminded_at=change.now)
             change.put_card(replace(card, audience=audience))
 
 
-def lacking_a_copy(task: Task, card: Card, people: tuple[UserId, ...]) -> tuple[UserId, ...]:
+def _lacking_a_copy(task: Task, card: Card, people: tuple[UserId, ...]) -> tuple[UserId, ...]:
     """In a direct message, the card in the thread already is its starter's copy."""
     has_one = [*card.audience.copies, task.participants.starter if is_direct_message(task.channel) else None]
     return tuple(person for person in people if person not in has_one)

@@ -51,6 +51,9 @@ class Outbox:
         posted = self._to.posted_messages.messages.get(key)
         return posted.ts if posted else None
 
+    def holds(self, channel: str, ts: str) -> bool:
+        return self._writer_at(channel, ts) is not None
+
     def tapped(self, channel: str, ts: str, response_url: str) -> None:
         """The tapped message's next change can go through its response address, which costs no edit."""
         if writer := self._writer_at(channel, ts):

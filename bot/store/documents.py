@@ -1,0 +1,22 @@
+"""Reads the small JSON records that belong to no task. The leader writes them through its commits."""
+
+from sqlalchemy import select
+
+from bot.store.database import Database
+from bot.store.schema import outboxes as documents
+
+
+class Documents:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def get(self, key: str) -> str | None:
+        async with self._database.transaction(one_statement=True) as connection:
+            body: str | None = await connection.scalar(select(documents.c.posted).where(documents.c.key == key))
+        return body
+
+    async def starting_with(self, prefix: str) -> dict[str, str]:
+        """By the rest of their keys."""
+        query = select(documents).where(documents.c.key.startswith(prefix, autoescape=True))
+        async with self._database.transaction(one_statement=True) as connection:
+            return {key.removeprefix(prefix): body for key, body in await connection.execute(query)}
