@@ -22,6 +22,12 @@ def channels(pasted: object) -> tuple[str, ...]:
     return _parse(pasted, "CGD", [DIRECT_MESSAGES], hint)
 
 
+def apps(pasted: object) -> tuple[str, ...]:
+    if re.search(r"(?i)slackbot|\bB01\b", str(pasted)):
+        raise ValueError("can't list Slackbot, since anyone can set a reminder that mentions the bot")
+    return _parse(pasted, "AB", [], "a bot id or an app id (mention the bot from the app, and the log gives its id)")
+
+
 def lists_channel(listed: Sequence[str], channel: str) -> bool:
     return channel in listed or (DIRECT_MESSAGES in listed and is_direct_message(channel))
 

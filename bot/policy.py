@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Self
@@ -104,7 +104,12 @@ class Policy:
 
     def terms_of(self, task: Task, card: Card) -> Terms | None:
         """None for a question."""
-        return self.terms(card.ask.approval.action, task.channel) if card.ask.approval else None
+        if not card.ask.approval:
+            return None
+        terms = self.terms(card.ask.approval.action, task.channel)
+        if task.session.app:  # Any approver may be the one who set the app off.
+            return replace(terms, always=False, approvals=terms.approvals if terms.askers_may_approve else 2)
+        return terms
 
     def barring_approvers(self, channel: str) -> tuple[str, ...]:
         """Those who would lose a right to approve in this channel if their words entered a session."""

@@ -120,6 +120,7 @@ class Settings(Addresses):
     approvers: Ids
     allowed_users: Ids = ()
     allowed_channels: Ids = ()
+    allowed_apps: Ids = ()
     policy_file: Path | None = None
     remind_after: Annotated[tuple[int, ...], NoDecode] = (600, 3600, 86400)
     reply_mode: Literal["auto", "edits"] = "auto"
@@ -158,6 +159,11 @@ class Settings(Addresses):
         if pasted and not allowed:
             raise ValueError("names nothing; remove it to set no limit")
         return allowed
+
+    @field_validator("allowed_apps", mode="before")
+    @classmethod
+    def _apps(cls, pasted: object) -> tuple[str, ...]:
+        return ids.apps(pasted or "")
 
     @field_validator("remind_after", mode="before")
     @classmethod

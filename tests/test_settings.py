@@ -47,6 +47,8 @@ def test_settings_as_people_save_them_read_like_clean_ones(load, saved):
     ("change", "cause"),
     [
         ("APPROVERS=", "APPROVERS is not set"),
+        ("ALLOWED_APPS=USLACKBOT", "can't list Slackbot"),
+        ("ALLOWED_APPS=Jenkins", "not a bot id or an app id"),
         ("APPROVERS=,", "APPROVERS names nobody"),
         ("APPROVERS=@samantha", r"entry 1 \(@samantha\) is not a user id"),
         ("ALLOWED_CHANNELS=general", "not a channel id"),

@@ -130,6 +130,7 @@ class Card:
     requesters: tuple[UserId, ...]
     opened_at: float
     state: CardState = field(default_factory=Open)
+    app: str | None = None
     audience: Audience = Audience()
     in_history: bool = False
     always_refused: bool = False

@@ -26,11 +26,18 @@ class Request:
 
     def edited(self, post: Post) -> "Request":
         """A nudge shares its `ts` with the request that it follows up, and must never turn back into it."""
-        return replace(self, post=post) if post.ts == self.post.ts and not self.nudge else self
+        return (
+            replace(self, post=replace(post, app=self.post.app)) if post.ts == self.post.ts and not self.nudge else self
+        )
 
 
 def authors(requests: Iterable[Request]) -> tuple[UserId, ...]:
-    return unique(*(request.post.user for request in requests))
+    """The people among them."""
+    return unique(*(request.post.user for request in requests if not request.post.app))
+
+
+def app_among(requests: Iterable[Request]) -> str | None:
+    return next((request.post.app for request in requests if request.post.app), None)
 
 
 @dataclass(frozen=True)

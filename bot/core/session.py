@@ -29,6 +29,8 @@ class Session:
     """Everyone whose request or answer has entered it, or may have."""
     quoted: tuple[UserId, ...] = ()
     """Those whose messages entered it as context. They gain no rights by that."""
+    app: str | None = None
+    """The id of an app whose request entered it. Nobody knows which person set that off."""
     read_up_to: MessageTs | None = None
     """The newest message of the thread that a prompt has taken into account."""
     root_quoted: bool = False
@@ -58,6 +60,9 @@ class Session:
     def joined_by(self, askers: tuple[UserId, ...], quoted: tuple[UserId, ...] = ()) -> "Session":
         state = NotCreated() if self.archived else self.state
         return replace(self, state=state, askers=unique(*self.askers, *askers), quoted=unique(*self.quoted, *quoted))
+
+    def started_by_app(self, app: str) -> "Session":
+        return replace(self, app=app)
 
     def prompted(self, read_up_to: MessageTs | None) -> "Session":
         session = replace(self, needs_handoff=False)

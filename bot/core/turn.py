@@ -54,6 +54,8 @@ class Turn:
     started_at: float
     origin: Origin = "slack"
     requesters: tuple[UserId, ...] = ()
+    app: str | None = None
+    """The name of the app that asked for it, if one did."""
     deciders: tuple[UserId, ...] = ()
     asked_at: MessageTs | None = None
     """The first of the messages that it answers."""

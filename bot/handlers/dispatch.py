@@ -125,7 +125,7 @@ class Dispatcher:
                 services.background.spawn(messenger.send_direct(event.identity, event.user, words))
             case events.ButtonTapped(channel=channel) if channel:
                 messenger.whisper(event.user, words, channel, event.thread_ts)
-            case events.MessagePosted(post=post) | events.MessageEdited(post=post):
+            case events.MessagePosted(post=post) | events.MessageEdited(post=post) if post.user:
                 # Slack shows a private note inside a thread only if the thread already has replies.
                 messenger.whisper(post.user, words, event.channel, None if post.ts == event.root else event.root)
             case events.SlashCommand():

@@ -11,6 +11,7 @@ from bot.core.refusal import Reason, Refusal
 
 MESSAGE_CHARS = 30_000
 REQUESTS_PER_MINUTE = 120
+TASKS_PER_APP_HOUR = 60
 STARTS_AT_ONCE, START_EVERY_S = 2, 0.1
 
 
@@ -21,15 +22,22 @@ def too_long(post: Post) -> Refusal | None:
 
 class Admission:
     def __init__(self) -> None:
-        self._written_at: TTLCache[UserId, list[float]] = TTLCache(100_000, 120, clock.monotonic)
+        self._written_at: TTLCache[str, list[float]] = TTLCache(100_000, 7200, clock.monotonic)
         self._next_start_at = 0.0
 
     def check_rate(self, user: UserId, written_at: float) -> None:
-        """Counts by when a message was written, so that a backlog after an outage is not taken for a flood."""
-        recent = [at for at in self._written_at.get(user, []) if abs(written_at - at) < 60]
-        if len(recent) >= REQUESTS_PER_MINUTE:
+        if not self._admits(user, written_at, REQUESTS_PER_MINUTE, 60):
             raise Refusal(Reason.TOO_FAST, limit=REQUESTS_PER_MINUTE)
-        self._written_at[user] = [*recent, written_at]
+
+    def admits_app(self, app: str, written_at: float) -> bool:
+        return self._admits(app, written_at, TASKS_PER_APP_HOUR, 3600)
+
+    def _admits(self, author: str, written_at: float, most: int, within_s: float) -> bool:
+        """Counts by when a message was written, so that a backlog after an outage is not taken for a flood."""
+        recent = [at for at in self._written_at.get(author, []) if abs(written_at - at) < within_s]
+        if len(recent) < most:
+            self._written_at[author] = [*recent, written_at]
+        return len(recent) < most
 
     async def pace_start(self) -> None:
         """Hundreds of tasks starting at once would hold up acks and taps, and Slack could not show them anyway."""

@@ -15,7 +15,7 @@ from bot.core.rules import asking
 from bot.core.rules.notifying import Say
 from bot.core.rules.stopping import Halt
 from bot.core.task import Task
-from bot.handlers import commands, limits, out_of_order
+from bot.handlers import apps, commands, limits, out_of_order
 from bot.handlers.main_box import MainBox
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
@@ -35,6 +35,8 @@ class Messages:
         post = event.post
         if runner.task.participants.has_handled(post.ts) or not (event.mentioned or runner.task.exists):
             return []
+        if await self._services.authority.is_from_an_app(post):
+            return await apps.mentioned(event, runner.task, self._services, self._admission) if event.mentioned else []
         runner.commit(asking.PeopleSpoke(((post.user, post.ts),)))  # Kept even if the message is refused.
         task, command = runner.task, commands.read(self._addressed(post).text)
         if self._opens_with_another_name(post, task):
@@ -109,4 +111,4 @@ class Messages:
         return markup.opens_with_mention(post.text) and not opens_with_us and not is_direct_message(task.channel)
 
     def _addressed(self, post: Post) -> Post:
-        return replace(post, text=markup.without_address(post.text, self._bot_user))
+        return replace(post, text=markup.without_address(post.text, self._bot_user), app=None)

@@ -16,11 +16,12 @@ async def as_it_stands(event: events.MessagePosted, services: Services) -> Post 
         return event.post
     try:
         pages = reading.messages_after(services.slack, event.channel, event.root, reading.just_before(ts))
-        posts = [post async for message in pages if not (post := payloads.post(message)).app]
+        posts = [payloads.post(message) async for message in pages]
     except Refused as refusal:
         if refusal.code == ROOT_DELETED.code:
             return None
         raise
-    if any(float(post.ts) > float(ts) and intent.read_stop(post.text, services.identity.bot_user) for post in posts):
+    later = [post for post in posts if float(post.ts) > float(ts) and not post.app]
+    if any(intent.read_stop(post.text, services.identity.bot_user) for post in later):
         raise Refusal(Reason.STOPPED_MEANWHILE)
-    return next((post for post in posts if post.ts == ts), None)
+    return next((post for post in posts if (post.ts, post.user) == (ts, event.post.user)), None)

@@ -81,7 +81,10 @@ class Authority:
 
     async def is_asked(self, user: UserId, task: Task) -> Evidence:
         """Whether the task's questions are for them: an asker, who still has the right and can still see them."""
-        return await self.sees(user, task) if user in task.askers and await self.may_ask(user) else "no"
+        if user in task.askers:
+            return await self.sees(user, task) if await self.may_ask(user) else "no"
+        in_place_of_an_app = task.session.app and not task.askers and await self.is_among(user, self._policy.approvers)
+        return await self.sees(user, task) if in_place_of_an_app else "no"
 
     async def is_among(self, user: UserId, named: Sequence[str]) -> bool:
         """A guest or an outsider counts only if named by id, never through a group."""
@@ -97,7 +100,7 @@ class Authority:
     async def may_be_awaited(self, task: Task, card: Card) -> set[UserId]:
         """Whose rights are worth looking up for a reminder of the card."""
         terms = self._policy.terms_of(task, card)
-        return await self.listed(terms.approvers) if terms else set(task.askers)
+        return await self.listed(terms.approvers) if terms else await self.listed(task.askers or self._policy.approvers)
 
     async def who_may_approve(
         self, task: Task, terms: Terms, among: Sequence[UserId] | None = None

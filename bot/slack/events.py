@@ -33,6 +33,8 @@ class MessagePosted(_InThread):
     post: Post
     mentioned: bool
     under_our_message: bool = False
+    app_ids: tuple[str, ...] = ()
+    """The bot id and the app id that it was posted through, if any."""
     edited_ts: str = ""
 
     @property

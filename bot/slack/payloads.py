@@ -11,7 +11,7 @@ from bot.slack.api import Json
 from bot.slack.events import HOME, ButtonTapped, HomeOpened, MessageDeleted, MessageEdited, MessagePosted, SlashCommand
 
 SLACKBOT = "USLACKBOT"
-_SPOKEN = (None, "file_share", "thread_broadcast", "me_message")
+_SPOKEN = (None, "file_share", "thread_broadcast", "me_message", "bot_message")
 
 
 def message_event(event: Json, bot_user: UserId) -> MessagePosted | MessageEdited | MessageDeleted | None:
@@ -22,12 +22,12 @@ def message_event(event: Json, bot_user: UserId) -> MessagePosted | MessageEdite
     root = message.get("thread_ts") or ts
     if subtype == "message_deleted" or message.get("subtype") == "tombstone":
         return MessageDeleted(channel=channel, root=root, ts=ts)
-    if message.get("bot_id") or message.get("user") in (None, bot_user, SLACKBOT):
+    if message.get("user") == bot_user or not (message.get("user") or message.get("bot_id")):
         return None
     written = post(message)
     texts = written.text + (event.get("previous_message") or {}).get("text", "")
     mentioned = event["type"] == "app_mention" or is_direct_message(channel) or bot_user in markup.mentioned(texts)
-    if not mentioned and root == ts:
+    if not mentioned and (root == ts or not written.user):
         return None
     if subtype == "message_changed":
         return MessageEdited(channel=channel, root=root, post=written, edited_ts=event.get("event_ts") or event["ts"])
@@ -39,6 +39,7 @@ def message_event(event: Json, bot_user: UserId) -> MessagePosted | MessageEdite
         post=written,
         mentioned=mentioned,
         under_our_message=message.get("parent_user_id") == bot_user,
+        app_ids=tuple(filter(None, [message.get("bot_id"), message.get("app_id")])),
         edited_ts=message.get("edited", {}).get("ts", "") if event["type"] == "app_mention" else "",
     )
 

@@ -22,7 +22,7 @@ def entry(team: str, task: Task, fact: AuditFact, now: float) -> Entry:
         choice=fact.choice,
         place=fact.surface,
         action=action,
-        askers=[] if card and card.origin == "outside" else list(task.askers),
+        askers=[] if card and card.origin == "outside" else [*task.askers, *filter(None, [task.session.app])],
         shown=shown,
         detail=fact.detail,
     )

@@ -4,7 +4,7 @@ from bot.core.card import Card, Closed, ClosedUndecided, Gone
 from bot.core.task import Task
 from bot.slack import blocks, buttons
 from bot.slack.outbox.wanted import Content
-from bot.views.format import moment, people
+from bot.views.format import moment, people, quoted
 
 CHOSE = {"once": "Allow once", "always": "Always allow", "reject": "Reject", "answer": "Submit", "dismiss": "Dismiss"}
 _DONE = {
@@ -25,7 +25,8 @@ _UNDECIDED: dict[Gone, str] = {
 def asked_by(card: Card) -> str:
     if card.origin == "outside":
         return "Started outside Slack"
-    names = people(card.requesters, "and")
+    names = people(card.requesters, "and") if card.requesters else ""
+    names = " and ".join(filter(None, [names, card.app and f"the app “{quoted(card.app, 80)}”"]))
     return f"Asked by {names}" if card.origin == "slack" else f"Asked by {names}, or started outside Slack"
 
 

@@ -52,6 +52,14 @@ def command_missed(text: str) -> str:
     return f"I was away when you asked for “{quoted(text)}”, and haven't started it. Ask again if you still want it."
 
 
+def app_request_unusable(limit: int) -> str:
+    return f"⚠️ I haven't started this: a request must say what to do, in up to {limit:,} characters."
+
+
+def app_too_fast(limit: int) -> str:
+    return f"⚠️ I haven't started this: one app can start {limit} tasks an hour."
+
+
 def renamed(title: str) -> str:
     return f"✏️ Renamed to “{quoted(title, 400)}”."
 

@@ -110,7 +110,7 @@ def waiting(task: Task, request: Request) -> Content:
 
 
 def held(task: Task, hold: HeldRequests, identity: Identity) -> Content:
-    text = f"✋ {people(authors(hold.requests), 'and')} {_OBSTACLES[hold.obstacle]}"
+    text = f"✋ {people(authors(hold.requests), 'and') if authors(hold.requests) else ''} {_OBSTACLES[hold.obstacle]}"
     more = f" and {count(len(hold.requests) - 1, 'more message')}" if len(hold.requests) > 1 else ""
     first = hold.requests[0]
     release = _RELEASE.get(hold.obstacle, "Send again")
@@ -134,7 +134,7 @@ def _gist(request: Request, size: int) -> str:
 
 def _awaited(task: Task, card: Card, policy: Policy) -> str:
     if not (terms := policy.terms_of(task, card)):
-        return f"{people(task.askers)} to answer"
+        return f"{people(task.askers or policy.approvers)} to answer"
     barred = [*card.endorsed_by, *task.barred_from_approving(terms)]
     return (
         f"{people([approver for approver in terms.approvers if approver not in barred] or terms.approvers)} to decide"

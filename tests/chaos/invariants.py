@@ -19,7 +19,11 @@ def violations(storm):
         copies = Counter(name for copy in approver.inbox.messages if "🔔" not in copy.text for name in _cards(copy))
         found += [f"{name} was copied {times} times" for name, times in copies.items() if times > 1]
     for message in storm.slack.workspace.messages.values():
-        if labels(message) or message.streaming_since or re.search("Working|Waiting for|goes to the", words(message)):
+        if (
+            set(labels(message)) - {"Add a reason"}
+            or message.streaming_since
+            or re.search("Working|Waiting for|goes to the", words(message))
+        ):
             found.append(f"left hanging: {words(message)[:80]!r}")
     return found
 

@@ -114,7 +114,12 @@ class Storm:
                     break
 
     def _cards_with_buttons(self):
-        names = {_name(message) for thread in self.threads for message in thread.messages if labels(message)}
+        names = {
+            _name(message)
+            for thread in self.threads
+            for message in thread.messages
+            if set(labels(message)) - {"Add a reason"}
+        }
         turns = [turn for session in self.assistant.sessions.values() for turn in session.turns]
         return {ident for ident, name in cards_of(turns) if name in names}
 
@@ -181,7 +186,11 @@ class Storm:
     async def _race(self, card, offered, dice):
         taps = [(self.intruder, card, "Always allow")]
         for approver in dice.sample(self.approvers, dice.randint(1, 2)):
-            copies = [copy for copy in approver.inbox.messages[-30:] if _name(copy) == _name(card) and labels(copy)]
+            copies = [
+                copy
+                for copy in approver.inbox.messages[-30:]
+                if _name(copy) == _name(card) and "Reject" in labels(copy)
+            ]
             label = dice.choice(offered)
             self.authorised_taps[_name(card)].add(CHOICES[label])
             taps.append((approver, dice.choice([card, *copies]), label))

@@ -79,6 +79,21 @@ class MakeRequest:
 
 
 @dataclass(frozen=True)
+class AppStartsTask:
+    """An app can start a task, and do nothing else."""
+
+    app: str
+    request: Request
+
+    def apply(self, change: Change) -> None:
+        task, ts = change.task, self.request.post.ts
+        if not task.exists:
+            participants = task.participants.started_by(UserId(self.app), at_root=ts == task.root).handled(ts)
+            change.task = replace(task, participants=participants, session=task.session.started_by_app(self.app))
+            enqueue(change, self.request)
+
+
+@dataclass(frozen=True)
 class EditRequest:
     post: Post
 

@@ -85,7 +85,14 @@ def _upsert_card(change: Change, ask: Ask, *, raise_new: bool) -> None:
 def _raise(change: Change, ask: Ask, earlier: Decision | None = None) -> None:
     turn = _turn(change)
     card = Card(
-        CardId(change.new_id()), turn.id, ask, turn.origin, turn.requesters, change.now, earlier_decision=earlier
+        CardId(change.new_id()),
+        turn.id,
+        ask,
+        turn.origin,
+        turn.requesters,
+        change.now,
+        app=turn.app,
+        earlier_decision=earlier,
     )
     change.put_card(card)
     change.audit.append(AuditFact("shown", card, detail="started outside Slack" if turn.origin == "outside" else ""))

@@ -6,7 +6,7 @@ from bot.core.change import Change
 from bot.core.evidence import HISTORY_LAG_S, Evidence
 from bot.core.ids import HoldId, MessageTs, TurnId, UserId
 from bot.core.notices import Cancelled, Remark
-from bot.core.requests import HeldRequests, Obstacle, Request, authors
+from bot.core.requests import HeldRequests, Obstacle, Request, app_among, authors
 from bot.core.send import Attempt, Idle, MaybeSent, Queued, Running
 from bot.core.task import Task
 from bot.core.turn import CANCELLED, Bookmark, Turn
@@ -60,6 +60,7 @@ class BeginSend:
             self.bookmark,
             change.now,
             requesters=authors(self.requests),
+            app=app_among(self.requests),
             asked_at=self.requests[0].post.ts,
             nudge=max(request.nudge for request in self.requests),
         )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from bot.core.change import Change
-from bot.core.ids import TurnId
+from bot.core.ids import TurnId, UserId
 from bot.core.post import Post
 from bot.core.requests import Request
 from bot.core.rules import delivering, sending
@@ -72,5 +72,7 @@ def _nudge(change: Change, turn: Turn) -> None:
     """The request is in the session already, so sending it again would double it."""
     assert turn.asked_at
     if not change.task.waiting:
-        nudges = (Request(Post(turn.asked_at, user, ""), change.now, nudge=turn.nudge + 1) for user in turn.requesters)
+        posts = [Post(turn.asked_at, user, "") for user in turn.requesters]
+        posts += [Post(turn.asked_at, UserId(""), "", app=turn.app)] if turn.app else []
+        nudges = (Request(post, change.now, nudge=turn.nudge + 1) for post in posts)
         change.task = replace(change.task, requests=change.task.requests.adding(*nudges))
