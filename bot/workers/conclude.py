@@ -38,12 +38,12 @@ async def conclude(
     reasons = tuple(dict.fromkeys(filter(None, [transcript.error_text, *notes, refusal])))
     no_output = outcome == "error" and not (text or reply.starts_at or transcript.used_tools)
     runner.live.note_trouble(None)
-    ended = await runner.commit(TurnEnded(turn.id, outcome, ended_at, reply, reasons, no_output))
-    for each in (each for each in ended.task.ended if each.id == turn.id):
+    stored = runner.commit(TurnEnded(turn.id, outcome, ended_at, reply, reasons, no_output))
+    for each in (each for each in runner.task.ended if each.id == turn.id):
         label = each.result.outcome if endings.is_known(each.result.outcome) else "unknown"
         metrics.turns.labels(label).inc()
         log.info("a turn ended", outcome=label, seconds=round(each.seconds, 1))
-    session = ended.task.session
+    session = (await stored).task.session
     if session.id and session.stage != "exhausted" and not services.session_list.failure:
         await services.session_list.refreshed()  # The turn is over and shown, and the next one is another job.
         if (listed := services.session_list.sessions.get(session.id)) and listed.context_exhausted_at:

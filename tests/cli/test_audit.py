@@ -19,7 +19,7 @@ async def test_the_trail_is_printed_filtered_masked_and_safe_while_the_bot_runs(
         card = await thread.card()
         await team.hire("Intruder").tap(card, "Allow once")
         await team.approver.tap(card, "Reject")
-        await thread.ends()
+        await thread.ends("was rejected")
         rows = list(
             csv.DictReader(io.StringIO((await audit("--format", "csv", "--action", "payments.*")).lstrip("\ufeff")))
         )
