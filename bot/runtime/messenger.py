@@ -91,4 +91,4 @@ class Messenger:
 
     def finish(self, key: str, event: int) -> None:
         """Mark the event as handled, and forget what was posted for it."""
-        self._commits.add(key, lambda: Changes(outboxes={key: None}), event=event)
+        self._commits.add(key, lambda: Changes(documents={key: None}), event=event)

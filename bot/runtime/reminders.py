@@ -92,7 +92,7 @@ class Reminders:
                 people, _ = await self._services.authority.who_may_approve(runner.task, terms)
                 runner.commit(ApproversChanged(card.id, too_few=len(people) < terms.approvals))
         self._approvers = now
-        self._services.commits.add(_APPROVERS, lambda: Changes(outboxes={_APPROVERS: json.dumps(now)}))
+        self._services.commits.add(_APPROVERS, lambda: Changes(documents={_APPROVERS: json.dumps(now)}))
 
     async def _read_approvers(self) -> dict[str, list[UserId]]:
         policy = self._services.policy

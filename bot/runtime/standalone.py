@@ -49,4 +49,4 @@ class Standalone:
         """It holds no reply."""
 
     def _snapshot(self) -> Changes:
-        return Changes(outboxes={self._key: self._document()})
+        return Changes(documents={self._key: self._document()})

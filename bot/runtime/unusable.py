@@ -30,4 +30,4 @@ async def give_up_on(services: Services, key: TaskKey, record: str) -> None:
         )
         with suppress(errors.AssistantError):
             await retrying(services.assistant.abort, SessionId(session[1]), None)
-    services.commits.add(done, lambda: Changes(outboxes={done: "{}"}))
+    services.commits.add(done, lambda: Changes(documents={done: "{}"}))

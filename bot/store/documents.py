@@ -3,7 +3,7 @@
 from sqlalchemy import select
 
 from bot.store.database import Database
-from bot.store.schema import outboxes as documents
+from bot.store.schema import documents
 
 
 class Documents:
@@ -12,7 +12,7 @@ class Documents:
 
     async def get(self, key: str) -> str | None:
         async with self._database.transaction(one_statement=True) as connection:
-            body: str | None = await connection.scalar(select(documents.c.posted).where(documents.c.key == key))
+            body: str | None = await connection.scalar(select(documents.c.body).where(documents.c.key == key))
         return body
 
     async def starting_with(self, prefix: str) -> dict[str, str]:

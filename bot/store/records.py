@@ -8,15 +8,15 @@ from sqlalchemy import Select, null, select, update
 from bot.store.audit import Entry
 from bot.store.batch import Batch, Write, deleting, inserting, upserting
 from bot.store.lease import Transaction
-from bot.store.schema import askers, audit, events, outboxes, tasks
+from bot.store.schema import askers, audit, documents, events, tasks
 
 _WRITE = Batch(
     {
         "saved": upserting(tasks),
         "removed": deleting(tasks.c.key),
         "askers": upserting(askers),
-        "kept": upserting(outboxes),
-        "dropped": deleting(outboxes.c.key),
+        "kept": upserting(documents),
+        "dropped": deleting(documents.c.key),
         "handled": Write(
             [events.c.id], lambda _insert, row: update(events).where(events.c.id == row["id"]).values(payload=null())
         ),
@@ -50,7 +50,7 @@ class Changes:
     saved: list[Record] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     askers: list[tuple[str, str, float]] = field(default_factory=list)
-    outboxes: dict[str, str | None] = field(default_factory=dict)
+    documents: dict[str, str | None] = field(default_factory=dict)
     """None removes one."""
     handled: list[int] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
@@ -59,7 +59,7 @@ class Changes:
         self.saved += other.saved
         self.removed += other.removed
         self.askers += other.askers
-        self.outboxes |= other.outboxes
+        self.documents |= other.documents
         self.handled += other.handled
         self.entries += other.entries
 
@@ -74,8 +74,8 @@ class Records:
             "saved": [vars(record) for record in changes.saved],
             "removed": [{"key": key} for key in changes.removed],
             "askers": [{"task": task, "person": person, "active_at": at} for (task, person), at in people.items()],
-            "kept": [{"key": key, "posted": posted} for key, posted in changes.outboxes.items() if posted],
-            "dropped": [{"key": key} for key, posted in changes.outboxes.items() if not posted],
+            "kept": [{"key": key, "body": body} for key, body in changes.documents.items() if body],
+            "dropped": [{"key": key} for key, body in changes.documents.items() if not body],
             "handled": [{"id": event} for event in changes.handled],
             "entries": [asdict(entry) for entry in changes.entries],
         }
@@ -98,9 +98,6 @@ class Records:
 
     async def state(self, key: str) -> str | None:
         return await self._text(select(tasks.c.state).where(tasks.c.key == key))
-
-    async def outbox(self, key: str) -> str | None:
-        return await self._text(select(outboxes.c.posted).where(outboxes.c.key == key))
 
     async def recent(self, person: str, limit: int) -> list[str]:
         theirs = select(tasks.c.state).join(askers, askers.c.task == tasks.c.key).where(askers.c.person == person)

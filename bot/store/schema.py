@@ -42,12 +42,12 @@ tasks = Table(
     Column("display", Text, nullable=False, server_default="{}"),
 )
 
-# The same for messages that belong to no task.
-outboxes = Table(
-    "outboxes",
+# Small JSON records that belong to no task, such as which reminder a person has.
+documents = Table(
+    "documents",
     metadata,
     Column("key", Text, primary_key=True),
-    Column("posted", Text, nullable=False),
+    Column("body", Text, nullable=False),
 )
 
 askers = Table(

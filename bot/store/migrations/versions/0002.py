@@ -20,8 +20,8 @@ def upgrade() -> None:
     # A standby of the earlier release may still be running. With the column renamed, it can read and write no task.
     op.execute("ALTER TABLE tasks RENAME COLUMN record TO state")
     op.add_column("tasks", sa.Column("display", sa.Text, nullable=False, server_default="{}"))
-    outboxes = op.create_table(
-        "outboxes", sa.Column("key", sa.Text, primary_key=True), sa.Column("posted", sa.Text, nullable=False)
+    documents = op.create_table(
+        "documents", sa.Column("key", sa.Text, primary_key=True), sa.Column("body", sa.Text, nullable=False)
     )
     connection, last = op.get_bind(), ""
     page = sa.select(_tasks.c.key, _tasks.c.state).order_by(_tasks.c.key).limit(_PAGE)
@@ -35,14 +35,14 @@ def upgrade() -> None:
                         {"old": key, "state": json.dumps(_task(old)), "display": json.dumps(_display(old))}
                     )
                 else:
-                    _to_events(connection, outboxes, old)
+                    _to_events(connection, documents, old)
             except (ValueError, LookupError, TypeError):
                 continue  # It could not be read before either. It stays as it is, and the bot sets it aside.
         if converted:
             connection.execute(_tasks.update().where(_tasks.c.key == sa.bindparam("old")), converted)
 
 
-def _to_events(connection: sa.Connection, outboxes: sa.Table, old: Json) -> None:
+def _to_events(connection: sa.Connection, documents: sa.Table, old: Json) -> None:
     """A record without a thread only carried direct messages, or a slash command whose thread was not open yet."""
     key, posted = old["key"], old.get("placements", {})
     for notice in old.get("notices", []):
@@ -65,7 +65,7 @@ def _to_events(connection: sa.Connection, outboxes: sa.Table, old: Json) -> None
             "at": connection.scalar(sa.select(_events.c.received_at).where(its_event)),
         }
         connection.execute(_events.update().where(its_event).values(payload=json.dumps(command)))
-        connection.execute(outboxes.insert().values(key=key, posted=json.dumps(posted)))
+        connection.execute(documents.insert().values(key=key, body=json.dumps(posted)))
     connection.execute(_tasks.delete().where(_tasks.c.key == key))
 
 
