@@ -12,7 +12,7 @@ from bot.policy import Policy
 from bot.slack.api import Identity
 from bot.slack.budget import Priority
 from bot.slack.outbox.wanted import Content, Wanted
-from bot.views import approval, card_outcome, endings, notices, question, rejection, reply, status
+from bot.views import approval, card_outcome, endings, notices, question, rejection, reply, status, unsent
 from bot.views.layout import Layout
 from bot.views.status import LiveState
 
@@ -51,11 +51,11 @@ def messages(
     if isinstance(task.halted, Unreachable):
         return [message if message.to else replace(message, post=False) for message in wanted]
     wanted += [
-        Wanted(f"hold:{hold.id}", status.held(task, hold, identity), transient=True) for hold in task.requests.held
+        Wanted(f"hold:{hold.id}", unsent.held(task, hold, identity), transient=True) for hold in task.requests.held
     ]
     for request in task.waiting if task.turn else ():
         if not request.nudge:
-            content = status.waiting(task, request)
+            content = unsent.waiting(task, request)
             wanted.append(Wanted(f"waiting:{request.post.ts}", content, Priority.LIVE, ordered=False, transient=True))
     return wanted
 
