@@ -1,9 +1,8 @@
 """The one place where the parts are wired together."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
-from functools import partial
 from pathlib import Path
 
 import structlog
@@ -11,18 +10,15 @@ import structlog
 from bot import clock, listeners, server
 from bot.assistant.client import Assistant
 from bot.background import Background, first_of
-from bot.handlers.dispatch import Dispatcher
-from bot.handlers.main_box import MainBox
 from bot.handlers.modals import Modals
+from bot.leader import Leader
 from bot.policy import Policy
+from bot.runtime.alerts import Alerts
 from bot.runtime.authority import Authority
 from bot.runtime.commit import Commits
-from bot.runtime.home import Home
 from bot.runtime.messenger import Messenger
-from bot.runtime.personal import PersonalMessages
 from bot.runtime.polling import Polling
 from bot.runtime.queue import SlotQueue
-from bot.runtime.reminders import Reminders
 from bot.runtime.services import Services
 from bot.runtime.session_list import SessionList
 from bot.runtime.workspace import Workspace
@@ -37,9 +33,7 @@ from bot.store.database import Database, StoreError
 from bot.store.documents import Documents
 from bot.store.inbox import Inbox
 from bot.store.location import locate
-from bot.store.patience import until_the_store_answers
 from bot.store.records import Records
-from bot.workers import jobs
 
 HEALTH_WITHIN_S = 3
 
@@ -91,7 +85,7 @@ class App:
         self._slack, self._identity = slack, identity
         self._directory, self._authority = directory, authority
         self._database, self._assistant = database, assistant
-        self._background = Background()
+        self._background, self._alerts = Background(), Alerts()
         self._inbox = Inbox(database, self._background, self._event_stored)
         self._socket: SocketMode | None = None
         self._workspace: Workspace | None = None
@@ -104,9 +98,7 @@ class App:
         bolt = listeners.bolt_app(self._slack, self._identity, secret.get_secret_value() if secret else None)
         modals = Modals(self._slack, self._policy, self._authority, Records(self._database.transaction))
         listeners.listen(bolt, self._identity, self._inbox, modals)
-        routes = server.routes(
-            self._health, lambda: "leader" if self._workspace else "standby", bolt if secret else None
-        )
+        routes = server.routes(self._health, self._facts, bolt if secret else None)
         self.port = await stack.enter_async_context(server.listening(routes, settings.listen_on, settings.port, "PORT"))
         if settings.metrics_port:
             await stack.enter_async_context(
@@ -135,6 +127,10 @@ class App:
                 store = True
         return {"store": store, "slack": self._slack.token_works and (not self._socket or self._socket.connected)}
 
+    def _facts(self) -> dict[str, object]:
+        """These fail no probe, since a restart would not help."""
+        return {"role": "leader" if self._workspace else "standby", "problems": self._alerts.active}
+
     async def _drain(self) -> None:
         if self._workspace:
             await self._workspace.drain()
@@ -155,22 +151,11 @@ class App:
     async def _run_workspace(self, transaction: lease.Transaction, background: Background) -> None:
         wake = asyncio.Event()
         services = self._services(Records(transaction), wake, background)
-        workspace = self._workspace = Workspace(services, wake, partial(jobs.work, services))
-        home, personal = Home(services, workspace.runners), PersonalMessages(services, workspace.runners)
-        workspace.on_changed += [home.changed, personal.task_changed]
-        workspace.on_unloaded.append(home.forget)
-
-        async def once_loaded(work: Callable[[], Awaitable[None]]) -> None:
-            await workspace.loaded.wait()
-            await until_the_store_answers(work)
-
-        for work in (home.resume, personal.resume, Reminders(services, workspace.runners, personal).run):
-            background.spawn(once_loaded(work))
-        dispatcher = Dispatcher(services, home, MainBox(services, workspace.runners, personal, home))
-        background.spawn(services.session_list.run())
+        leader = Leader(services, wake)
+        self._workspace = leader.workspace
         log.info("running the workspace")
         try:
-            await asyncio.shield(background.spawn(workspace.run(dispatcher)))
+            await asyncio.shield(background.spawn(leader.run()))
         finally:
             self._workspace = None
             background.cancel()
@@ -191,6 +176,7 @@ class App:
             assistant=self._assistant,
             session_list=SessionList(self._assistant),
             polling=Polling(),
+            alerts=self._alerts,
             queue=SlotQueue(),
             inbox=self._inbox,
             records=records,

@@ -16,3 +16,4 @@ queue_depth = Gauge(f"{PREFIX}_queue_depth", "Tasks that wait for a free Mobiler
 budget_used = Gauge(f"{PREFIX}_budget_used_ratio", "Share of a Slack method's minute spent", ["method"])
 slack_calls = Counter(f"{PREFIX}_slack_calls", "Calls to Slack", ["method"])
 rate_limited = Counter(f"{PREFIX}_rate_limited", "429 answers from Slack", ["method"])
+problems = Gauge(f"{PREFIX}_problem", "1 while an operator is needed", ["problem"])

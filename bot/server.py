@@ -14,13 +14,13 @@ from bot.problems import SetupError
 Health = Callable[[], Awaitable[dict[str, bool]]]
 
 
-def routes(health: Health, role: Callable[[], str], bolt: AsyncApp | None) -> list[web.RouteDef]:
+def routes(health: Health, facts: Callable[[], dict[str, object]], bolt: AsyncApp | None) -> list[web.RouteDef]:
     """Without Bolt, as in Socket Mode, no events are taken here: nothing could verify them."""
 
     async def healthz(_request: web.Request) -> web.Response:
         checks = await health()
         report = {name: "ok" if passed else "down" for name, passed in checks.items()}
-        return web.json_response(report | {"role": role()}, status=200 if all(checks.values()) else 503)
+        return web.json_response(report | facts(), status=200 if all(checks.values()) else 503)
 
     async def slack_events(request: web.Request) -> web.Response:
         assert bolt

@@ -3,7 +3,6 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.assistant import errors
@@ -73,10 +72,7 @@ async def run(command: Command, post: Post, runner: TaskRunner, services: Servic
 
 
 async def _report(runner: TaskRunner, services: Services) -> str:
-    session = None
-    with suppress(errors.AssistantError, TimeoutError):
-        async with asyncio.timeout(MOBILERUN_WITHIN_S):
-            session = await services.assistant.session(runner.task.session.id) if runner.task.session.id else None
+    session = await services.session_list.current(runner.task.session.id) if runner.task.session.id else None
     task = runner.task
     state = status.line(task, runner.presenter.live_state, services.policy) if task.busy else notes.resting(task.phase)
     return notes.report(state, session.cost_usd if session else None)

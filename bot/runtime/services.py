@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from bot.assistant.client import Assistant
 from bot.background import Background
 from bot.policy import Policy
+from bot.runtime.alerts import Alerts
 from bot.runtime.authority import Authority
 from bot.runtime.commit import Commits
 from bot.runtime.messenger import Messenger
@@ -34,6 +35,7 @@ class Services:
     assistant: Assistant
     session_list: SessionList
     polling: Polling
+    alerts: Alerts
     queue: SlotQueue
     inbox: Inbox
     records: Records

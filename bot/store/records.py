@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from sqlalchemy import Select, null, select, update
+from sqlalchemy import null, select, update
 
 from bot.store.audit import Entry
 from bot.store.batch import Batch, Write, deleting, inserting, upserting
@@ -97,7 +97,9 @@ class Records:
             return [Record(**row) for row in (await connection.execute(query)).mappings()]
 
     async def state(self, key: str) -> str | None:
-        return await self._text(select(tasks.c.state).where(tasks.c.key == key))
+        async with self._transaction(one_statement=True) as connection:
+            found: str | None = await connection.scalar(select(tasks.c.state).where(tasks.c.key == key))
+        return found
 
     async def recent(self, person: str, limit: int) -> list[str]:
         theirs = select(tasks.c.state).join(askers, askers.c.task == tasks.c.key).where(askers.c.person == person)
@@ -107,8 +109,3 @@ class Records:
     async def askers_of(self, key: str) -> list[str]:
         async with self._transaction(one_statement=True) as connection:
             return list(await connection.scalars(select(askers.c.person).where(askers.c.task == key)))
-
-    async def _text(self, query: Select[Any]) -> str | None:
-        async with self._transaction(one_statement=True) as connection:
-            found: str | None = await connection.scalar(query)
-        return found

@@ -13,7 +13,7 @@ from bot.slack.outbox.wanted import Content
 from bot.views import endings
 from bot.views.format import people, quoted
 
-Trouble = Obstacle | Literal["unanswered"]
+Trouble = Obstacle | Literal["unanswered", "slack"]
 
 SIGNS: dict[Phase, str] = {
     "working": "hourglass_flowing_sand",
@@ -41,6 +41,8 @@ class LiveState:
 def line(task: Task, live: LiveState, policy: Policy) -> str:
     if live.trouble and live.trouble in endings.ACCOUNT:
         return f"⛔ {endings.ACCOUNT[live.trouble]} I'll pick this turn up again once that is fixed."
+    if live.trouble == "slack" and not task.stopped_by:
+        return "⏳ Slack is slow to give me this thread. I'll start once I have read it."
     if live.trouble:
         return "⚠️ Mobilerun isn't answering. I'll keep trying" + (
             " to stop this." if task.stopped_by else ", and nothing is lost."

@@ -1,0 +1,40 @@
+"""What the leading replica runs: the tasks, and the loops that work across them."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from bot.handlers.dispatch import Dispatcher
+from bot.handlers.main_box import MainBox
+from bot.runtime.home import Home
+from bot.runtime.personal import PersonalMessages
+from bot.runtime.reminders import Reminders
+from bot.runtime.services import Services
+from bot.runtime.workspace import Workspace
+from bot.store.patience import until_the_store_answers
+from bot.workers import jobs
+
+
+class Leader:
+    def __init__(self, services: Services, wake: asyncio.Event) -> None:
+        self.workspace = Workspace(services, wake, partial(jobs.work, services))
+        self._services = services
+
+    async def run(self) -> None:
+        services, workspace, runners = self._services, self.workspace, self.workspace.runners
+        home, personal = Home(services, runners), PersonalMessages(services, runners)
+        workspace.on_changed += [home.changed, personal.task_changed]
+        workspace.on_unloaded.append(home.forget)
+        for work in (home.resume, personal.resume, Reminders(services, runners, personal).run):
+            self.once_loaded(work)
+        services.background.spawn(services.session_list.run())
+        await workspace.run(Dispatcher(services, home, MainBox(services, runners, personal, home)))
+
+    def once_loaded(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Starts the work when the open tasks are in memory."""
+
+        async def start() -> None:
+            await self.workspace.loaded.wait()
+            await until_the_store_answers(work)
+
+        self._services.background.spawn(start())
