@@ -29,7 +29,7 @@ SOURCES = {
     "APPROVERS": "each approver's Slack profile > ⋮ > Copy member ID",
 }
 _PREFIXES = {"SLACK_BOT_TOKEN": "xoxb-", "SLACK_APP_TOKEN": "xapp-", "MOBILERUN_API_KEY": "dr_sk_"}
-_RESTRICTIONS = ("ALLOWED_USERS", "ALLOWED_CHANNELS", "POLICY_FILE")
+_RESTRICTIONS = ("ALLOWED_USERS", "ALLOWED_CHANNELS", "OPERATORS", "POLICY_FILE")
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION = re.compile(r"(\d+)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)\b")
 
@@ -118,6 +118,8 @@ class Settings(Addresses):
     slack_app_token: SecretStr | None = None
     mobilerun_api_key: SecretStr
     approvers: Ids
+    operators: Ids = ()
+    """APPROVERS, unless it is set."""
     allowed_users: Ids = ()
     allowed_channels: Ids = ()
     allowed_apps: Ids = ()
@@ -150,6 +152,13 @@ class Settings(Addresses):
         if approvers := ids.people(pasted):
             return approvers
         raise ValueError("names nobody")
+
+    @field_validator("operators", mode="before")
+    @classmethod
+    def _operators(cls, pasted: object, info: ValidationInfo) -> tuple[str, ...]:
+        if pasted and not ids.people(pasted):
+            raise ValueError("names nobody; remove it to use APPROVERS")
+        return ids.people(pasted) if pasted else info.data.get("approvers", ())
 
     @field_validator("allowed_users", "allowed_channels", mode="before")
     @classmethod

@@ -87,3 +87,10 @@ def test_a_host_that_wipes_its_disk_refuses_the_default_store(load):
 def test_every_setting_is_documented(file):
     text = (ROOT / file).read_text(encoding="utf-8")
     assert [name for name in Settings.model_fields if name.upper() not in text and name != "dyno"] == []
+
+
+def test_operators_are_the_approvers_unless_others_are_named(load):
+    assert load(CLEAN).operators == ("U0AAAAAA1", "S0BBBBBB2")
+    assert load(CLEAN + "OPERATORS=<@u0cccccc3|Some One>").operators == ("U0CCCCCC3",)
+    with pytest.raises(SetupError, match="OPERATORS names nobody"):
+        load(CLEAN + "OPERATORS=,")

@@ -86,6 +86,9 @@ class Authority:
         in_place_of_an_app = task.session.app and not task.askers and await self.is_among(user, self._policy.approvers)
         return await self.sees(user, task) if in_place_of_an_app else "no"
 
+    async def is_operator(self, user: UserId) -> bool:
+        return await self.is_among(user, self._settings.operators)
+
     async def is_among(self, user: UserId, named: Sequence[str]) -> bool:
         """A guest or an outsider counts only if named by id, never through a group."""
         return user in named or (
