@@ -8,8 +8,8 @@ from bot import app, logs, manifest
 from bot.cli.run import until_signalled
 from bot.problems import SetupError
 from bot.sandbox import serving
-from bot.sandbox.demo import scripts
 from bot.sandbox.demo.page import Page
+from bot.sandbox.demo.scripts import Scripts
 from bot.settings import Settings
 
 
@@ -40,7 +40,7 @@ def demo(port: int) -> None:
 
 async def _serve(port: int, folder: str) -> None:
     async with serving.sandbox(manifest.load()) as sandbox:
-        sandbox.assistant.improvise = scripts.improvise
+        sandbox.assistant.improvise = Scripts().improvise
         settings = GivenSettings.of(sandbox.settings() | {"DATABASE_URL": f"sqlite:///{folder}/demo.db"})
         async with app.running(settings) as bot, serving.serve(Page(sandbox.slack).routes(), port) as url:
             print(
