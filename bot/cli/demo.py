@@ -1,10 +1,13 @@
 """`demo`: the real bot, between two stand-ins and behind one page."""
 
+import asyncio
+from functools import partial
 from tempfile import TemporaryDirectory
 
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
 
 from bot import app, logs, manifest
+from bot.cli.demo_bot import KillableBot
 from bot.cli.run import until_signalled
 from bot.problems import SetupError
 from bot.sandbox import serving
@@ -41,10 +44,19 @@ def demo(port: int) -> None:
 async def _serve(port: int, folder: str) -> None:
     async with serving.sandbox(manifest.load()) as sandbox:
         sandbox.assistant.improvise = Scripts().improvise
-        settings = GivenSettings.of(sandbox.settings() | {"DATABASE_URL": f"sqlite:///{folder}/demo.db"})
-        async with app.running(settings) as bot, serving.serve(Page(sandbox.slack).routes(), port) as url:
+        bot = KillableBot(partial(_run_bot, sandbox.settings() | {"DATABASE_URL": f"sqlite:///{folder}/demo.db"}))
+        async with serving.serve(Page(sandbox.slack, bot.kill).routes(), port) as url:
             print(
                 f"Open {url} in a browser. The assistant is scripted, and nothing leaves this machine. Ctrl-C ends it.",
                 flush=True,
             )
+            await bot.keep_running()
+
+
+def _run_bot(variables: dict[str, str]) -> None:
+    async def serve() -> None:
+        async with app.running(GivenSettings.of(variables)) as bot:
             await bot.until_it_fails()
+
+    logs.configure(quiet=True)
+    asyncio.run(serve())

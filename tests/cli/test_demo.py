@@ -1,49 +1,184 @@
+"""The demo in a browser. The tests share one process, so each looks only at the tasks that it starts."""
+
 import re
 import shutil
-import subprocess
 
 import pytest
-from playwright.async_api import async_playwright, expect
+from playwright.sync_api import expect, sync_playwright
 
-from tests.support.process import PROGRAM, environment
+from bot.sandbox.demo.scripts import REPORT
+from tests.support.visitor import Demo, Visitor
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    demo = Demo(tmp_path_factory.mktemp("demo"))
+    yield demo
+    demo.end()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
 @pytest.fixture
-def demo_url(tmp_path):
-    a_real_set_up = {"POLICY_FILE": "missing.toml", "ALLOWED_USERS": "U0SOMEONE1"}
-    with subprocess.Popen(
-        [*PROGRAM, "demo"], cwd=tmp_path, env=environment(a_real_set_up), stdout=subprocess.PIPE, text=True
-    ) as demo:
-        yield re.search(r"http://\S+", demo.stdout.readline())[0]
-        demo.terminate()
-    assert demo.returncode == 0
+def visit(demo, browser):
+    visitors = []
+
+    def visit(width=390, **options):
+        page = browser.new_page(viewport={"width": width, "height": 700}, **options)
+        visitors.append(Visitor(page, demo.address()))
+        return visitors[-1]
+
+    yield visit
+    for visitor in visitors:
+        visitor.page.close()
+    assert [problem for visitor in visitors for problem in visitor.problems] == []
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
-async def test_a_visitor_on_a_phone_is_refused_as_a_member_and_approves_as_an_approver(demo_url):
-    async def sees(text):
-        await expect(page.get_by_text(text).first).to_be_visible(timeout=30_000)
-        assert await page.evaluate("[...document.querySelectorAll('html, main')].every(e => e.scrollWidth <= 390)")
+def test_the_first_screen_explains_itself_and_leads_through_a_refused_tap_to_an_approval_by_dm(visit):
+    you = visit(360, color_scheme="dark")
+    you.sees("Get jobs done on real phones")
+    you.sees("the assistant is scripted")
+    background = you.page.evaluate("getComputedStyle(document.body).backgroundColor")
+    assert max(map(int, re.findall(r"\d+", background))) < 64
 
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=CHROMIUM)
-        page, requested, errors = await browser.new_page(viewport={"width": 390, "height": 780}), [], []
-        page.on("request", lambda request: requested.append(request.url))
-        page.on("pageerror", lambda error: errors.append(error))
-        await page.goto(demo_url)
-        await sees("the assistant is scripted")
-        await page.get_by_label("Task").fill("book a room <img src=x>")
-        await page.get_by_role("button", name="New task").click()
-        await sees("book a room <img src=x>")
-        await page.get_by_label("Choose one").select_option(label="Friday")
-        await page.get_by_role("button", name="Submit").click()
-        await page.get_by_role("button", name="Allow once").click()
-        await sees("can approve or reject this")
-        await page.get_by_label("You are").select_option(label="As Approver")
-        await page.get_by_role("button", name="Allow once").click()
-        await sees("Done in")
-        await sees("DEMO-42")
-        await browser.close()
-    assert ([url for url in requested if not url.startswith(demo_url)], errors) == ([], [])
+    you.taps("Approve a payment")
+    you.thread.get_by_label("Choose one").select_option(label="Friday")
+    you.taps("Submit")
+    you.taps("Allow once")
+    you.sees("can approve or reject this")
+    unread = you.page.get_by_role("img", name="unread")
+    expect(unread).to_be_visible()
+    you.taps("Be Approver")
+    you.taps("Allow once", you.message("Pay the €120 deposit"))
+    expect(unread).to_be_hidden()
+    you.message("Pay the €120 deposit").get_by_role("link", name="Open the thread").click()
+    you.sees("DEMO-42", you.thread)
+    expect(you.thread).not_to_contain_text("Only visible to you")
+    you.sees("Try another", you.hint)
+
+
+def test_enter_sends_to_the_thread_that_is_open(visit):
+    you = visit(1280)
+    you.goes_to("#general")
+    you.writes("@Mobilerun book the first room")
+    you.starts("book the second room")
+    you.opens_thread("book the first room")
+    you.sees("Which evening", you.thread)
+    you.writes("status")
+    you.sees(re.compile("^status$"), you.thread)
+    you.writes("Friday")
+    you.sees("Use this as my answer", you.thread)
+    you.writes("stop")
+    you.sees("Stopped by", you.thread)
+    expect(you.page.locator("#conversation article").last).to_contain_text("book the second room")
+
+    you.opens_thread("book the second room")
+    you.sees("Submit", you.thread)
+    expect(you.thread).not_to_contain_text("Stopped")
+
+
+def test_commands_and_text_work_as_typed_and_arrive_in_view(visit):
+    you = visit()
+    you.goes_to("#general")
+    you.writes("2*3*4 <img src=x>")
+    you.sees("2*3*4 <img src=x>")
+    you.sees("start with @Mobilerun", you.hint)
+    you.writes("@Mobilerun help")
+    you.sees("/mobilerun <task>")
+    you.goes_to("Home")
+    you.goes_to("#general")
+    you.writes("/mobilerun sing a song")
+    expect(you.sees("asks: sing a song")).to_be_in_viewport()
+    you.opens_thread("sing a song")
+    you.sees("I have no script for that")
+    you.goes_to("#general")
+    you.writes("/mobilerun")
+    listed = you.page.locator("#conversation .private").get_by_role("link", name="sing a song")
+    expect(listed).to_be_in_viewport()
+
+
+def test_always_allow_is_remembered_and_a_modal_opens_only_in_its_own_window(visit):
+    you, other_window = visit(), visit()
+    other_window.taps("Approver")
+    you.taps("Approver")
+    you.starts("install the beta")
+    you.taps("Full request", you.thread)
+    you.sees("apps.install", you.page.get_by_role("dialog"))
+    other_window.goes_to("#general")
+    other_window.writes("an answer from the server, later than the modal")
+    other_window.sees("later than the modal")
+    expect(other_window.page.get_by_role("dialog")).to_be_hidden()
+
+    you.taps("Close")
+    you.taps("Always allow")
+    you.page.locator("#confirm [value=yes]").click()
+    you.sees("Done in")
+    you.writes("install the beta")
+    you.sees("so I didn't ask")
+    expect(you.thread.locator(".card")).to_have_count(1)
+
+
+def test_home_leads_to_a_task_in_a_dm_and_the_place_and_a_half_typed_answer_are_kept(visit):
+    you = visit()
+    you.taps("Approver")
+    you.goes_to("DM")
+    you.writes("book a private room")
+    you.goes_to("Home")
+    you.taps("Answer in the thread")
+    answer = you.thread.get_by_label("Or write your own")
+    answer.fill("Satur")
+    you.composer.fill("half a")
+    you.goes_to("Home")
+    you.page.get_by_role("link", name="book a private room").click()
+    expect(answer).to_have_value("Satur")
+
+    you.page.reload()
+    you.sees("book a private room", you.thread)
+    expect(you.page.get_by_role("button", pressed=True)).to_have_text("Approver")
+    expect(answer).to_have_value("Satur")
+    expect(you.composer).to_have_value("half a")
+
+
+def test_a_rejection_with_a_reason_needs_only_the_keyboard(visit):
+    def presses(label):
+        you.tabs_to(you.page.get_by_role("button", name=label).last)
+        you.page.keyboard.press("Enter")
+
+    you = visit(1280)
+    presses("Reject, and say why")
+    presses("Be Approver")
+    you.message("Order a headset for €349").wait_for()
+    presses("Reject")
+    presses("Add a reason")
+    expect(you.page.get_by_label("Reason")).to_be_focused()
+    you.page.keyboard.type("Too dear")
+    presses(re.compile("^Add$"))
+    presses("Be Member")
+    presses("Send it to the assistant")
+    you.sees("Order a headset for €59")
+
+
+def test_a_killed_bot_resumes_in_the_same_message_and_an_ended_demo_says_so_and_keeps_the_text(visit, demo):
+    you = visit()
+    you.taps("Kill the bot mid-reply")
+    you.taps("Kill the bot", you.hint)
+    you.sees("was killed")
+    reply = you.thread.locator(".markdown")
+    before = reply.inner_text()
+    you.sees("A new bot process has taken over")
+    expect(reply).to_contain_text("The first pair goes into the basket")
+    after, whole = (" ".join(text.split()) for text in (reply.inner_text(), re.sub(r"(?m)^\d\. ", "", REPORT)))
+    assert "The first pair" not in before and whole.startswith(after)
+
+    demo.end()
+    you.composer.fill("are you there?")
+    you.taps("Send")
+    you.sees("The demo has ended")
+    expect(you.composer).to_have_value("are you there?")
