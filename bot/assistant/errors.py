@@ -101,6 +101,8 @@ class Rejected(AssistantError):
 class TooLarge(Rejected):
     """The answer is past our limit, and asking again will not shrink it."""
 
+    obstacle = "too-large"
+
     def __init__(self, limit_bytes: int) -> None:
         super().__init__()
         self.limit_mb = limit_bytes // 2**20

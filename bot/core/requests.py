@@ -10,7 +10,7 @@ from bot.core.post import Post
 STALE_AFTER_S = 30 * 60
 
 AccountObstacle = Literal["no-credits", "bad-key", "forbidden"]
-Obstacle = Literal[AccountObstacle, "stale", "card-waiting", "interrupted", "rejected", "unconfirmed"]
+Obstacle = Literal[AccountObstacle, "stale", "card-waiting", "interrupted", "rejected", "too-large", "unconfirmed"]
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,10 @@ _OBSTACLES = {
     "interrupted": "This was waiting for a turn that was cut off, so I haven't started it. Do you still want it done?",
     "rejected": "Mobilerun refused this request, so it has not started. Reword it, or have whoever runs the bot "
     "run `mobilerun-slack doctor`.",
+    "too-large": (
+        "This session's history is more than I can read, so this has not started. "
+        "Mention me with `new` for a fresh session, then ask again."
+    ),
     "unconfirmed": (
         "I can't tell whether this reached the assistant. Check that it wasn't done before you send it again."
     ),
