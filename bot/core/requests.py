@@ -8,9 +8,13 @@ from bot.core.ids import HoldId, UserId, unique
 from bot.core.post import Post
 
 STALE_AFTER_S = 30 * 60
+LATE_AFTER_S = 6 * 60
+"""Slack has given up on delivering a message by then, and so may its author have."""
 
 AccountObstacle = Literal["no-credits", "bad-key", "forbidden"]
-Obstacle = Literal[AccountObstacle, "stale", "card-waiting", "interrupted", "rejected", "too-large", "unconfirmed"]
+Obstacle = Literal[
+    AccountObstacle, "stale", "late", "unread", "card-waiting", "interrupted", "rejected", "too-large", "unconfirmed"
+]
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class Request:
     """Above zero, it only asks the assistant to go on, for that many times in a row."""
     may_answer: bool = False
     """Whether its author could answer the task's questions when they wrote it."""
+    without_thread: bool = False
+    """Whether a person has chosen to send it even if its thread can't be read."""
 
     def edited(self, post: Post) -> "Request":
         """A nudge shares its `ts` with the request that it follows up, and must never turn back into it."""
@@ -57,6 +63,10 @@ class Requests:
     @property
     def all(self) -> tuple[Request, ...]:
         return (*self.waiting, *(request for hold in self.held for request in hold.requests))
+
+    @property
+    def may_go_without_thread(self) -> bool:
+        return all(request.without_thread for request in self.waiting)
 
     def any_stale(self, now: float) -> bool:
         return any(now - request.at > STALE_AFTER_S for request in self.waiting)

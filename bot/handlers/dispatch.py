@@ -21,7 +21,7 @@ from bot.runtime.messenger import NotPosted
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
 from bot.slack import blocks, events
-from bot.slack.api import SlackError
+from bot.slack.api import Refused, until_slack_answers
 from bot.slack.outbox.wanted import Wanted
 from bot.store.audit import Entry
 from bot.store.patience import until_the_store_answers
@@ -47,11 +47,11 @@ class Dispatcher:
 
     async def _handle(self, event_id: int, event: events.Event, runner: TaskRunner | None) -> None:
         try:
-            await until_the_store_answers(self._take, event_id, event, runner)
+            await until_slack_answers(until_the_store_answers, self._take, event_id, event, runner)
         except Refusal as refusal:
             await self._refuse(event_id, event, runner, refusal)
-        except SlackError as error:
-            log.warning("a look-up failed", code=error.code)
+        except Refused as error:
+            log.warning("Slack refused a look-up", code=error.code)
             await self._refuse(event_id, event, runner, Refusal(Reason.LOOKUP_FAILED))
         except Exception:
             log.exception("an event could not be handled", kind=event.kind)

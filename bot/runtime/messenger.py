@@ -8,7 +8,7 @@ from bot.core.ids import ChannelId, MessageTs, UserId
 from bot.runtime.commit import Commits
 from bot.runtime.standalone import Standalone
 from bot.slack import events
-from bot.slack.api import Identity, Slack, SlackError
+from bot.slack.api import Identity, Refused, Slack, until_slack_answers
 from bot.slack.blocks import Block
 from bot.slack.budget import Priority
 from bot.slack.directory import Directory
@@ -52,13 +52,16 @@ class Messenger:
         """A note that only this person sees."""
 
         async def post() -> None:
-            with suppress(SlackError):
-                method = self._slack.client.chat_postEphemeral
-                await self._slack.call(
-                    method, Priority.PROMPT, channel=channel, thread_ts=thread_ts, user=user, text=markup, blocks=shown
-                )
+            method = self._slack.client.chat_postEphemeral
+            await self._slack.call(
+                method, Priority.PROMPT, channel=channel, thread_ts=thread_ts, user=user, text=markup, blocks=shown
+            )
 
-        self._background.spawn(post())
+        async def keep_trying() -> None:
+            with suppress(Refused):
+                await until_slack_answers(post)
+
+        self._background.spawn(keep_trying())
 
     def respond(self, command: events.SlashCommand, text: str, shown: list[Block]) -> None:
         async def post() -> None:

@@ -11,6 +11,11 @@ from bot.views.format import count, people, quoted
 
 _OBSTACLES = {
     "stale": "This has waited for more than 30 minutes, so I haven't started it. Do you still want it done?",
+    "late": (
+        "I missed this when it was written, and it may have been sent again since, so I haven't started it. "
+        "Do you still want it done?"
+    ),
+    "unread": "Slack won't give me this thread, so I haven't started this. Shall I go without what was said here?",
     "card-waiting": (
         "A card was waiting when you wrote this, and only its buttons decide it. So I've decided and started nothing."
     ),
@@ -26,7 +31,13 @@ _OBSTACLES = {
     ),
     **{problem: f"{advice} This request has not started." for problem, advice in endings.ACCOUNT.items()},
 }
-_RELEASE = {"stale": "Start now", "interrupted": "Start now", "card-waiting": "Start as a new task"}
+_RELEASE = {
+    "stale": "Start now",
+    "late": "Start now",
+    "interrupted": "Start now",
+    "unread": "Go without it",
+    "card-waiting": "Start as a new task",
+}
 
 
 def waiting(task: Task, request: Request) -> Content:

@@ -1,4 +1,4 @@
-"""Reads what was said in the thread, for the assistant. It never holds a task up for long."""
+"""Reads what was said in the thread, for the assistant."""
 
 import asyncio
 from collections.abc import Sequence
@@ -14,19 +14,23 @@ from bot.core.task import Task
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
 from bot.slack import markup, payloads, reading
-from bot.slack.api import Json, Slack, SlackError
+from bot.slack.api import Json, Slack, SlackError, until_slack_answers
 from bot.views import rejection
 from bot.views.prompt import MOST_QUOTED, Context
 
-READ_WITHIN_S = 1.5
-ALL_WITHIN_S = 1.9
+NAMES_WITHIN_S = 1.9
+READ_WITHIN_S = 120
+LAST_TRY_WITHIN_S = 5
+"""For a request that may go without its thread."""
 
-Standing = Literal["quoted", "outsider", "approver"]
+Standing = Literal["quoted", "outsider", "approver", "unknown"]
 
 
 async def read(runner: TaskRunner, services: Services) -> Context:
-    task, bot_user, deadline = runner.task, services.identity.bot_user, clock.monotonic() + ALL_WITHIN_S
-    messages, whole = await _fetch(task, services.slack) if _is_needed(task) else ({}, True)
+    """Waits out a slow or failing Slack, but not for ever: the result says whether it is whole."""
+    task, bot_user = runner.task, services.identity.bot_user
+    deadline = clock.monotonic() + (LAST_TRY_WITHIN_S if task.requests.may_go_without_thread else READ_WITHIN_S)
+    messages, whole = await _fetch(task, services.slack, deadline) if _is_needed(task) else ({}, True)
     if messages and whole:
         # The bot's own file shares have no `bot_id`.
         by_people = [(each.get("user", bot_user), ts) for ts, each in messages.items() if not each.get("bot_id")]
@@ -40,6 +44,7 @@ async def read(runner: TaskRunner, services: Services) -> Context:
     replies = [ts for ts in unseen if ts != task.root and whole]
     newest = [_without_reasons(messages[ts], bot_user) for ts in replies[-MOST_QUOTED:]]
     standing = await _standing_of(newest, task, services, deadline)
+    whole = whole and "unknown" not in standing.values()
     posts = [post for post in newest if standing[post.user] == "quoted"]
     named = _named_in([*([root] if root else []), *posts, *(request.post for request in task.waiting)])
     return Context(
@@ -48,7 +53,7 @@ async def read(runner: TaskRunner, services: Services) -> Context:
         older=len(replies) - len(newest),
         by_outsiders=sum(standing[post.user] == "outsider" for post in newest),
         by_approvers=sum(standing[post.user] == "approver" for post in newest),
-        names=await services.directory.names(named, max(deadline - clock.monotonic(), 0)),
+        names=await services.directory.names(named, NAMES_WITHIN_S),
         whole=whole,
         read_up_to=task.waiting[-1].post.ts if messages and whole else None,
     )
@@ -66,14 +71,18 @@ def _lacks_root(task: Task) -> bool:
     return not task.session.root_quoted and task.root not in task.participants.handled_ts
 
 
-async def _fetch(task: Task, slack: Slack) -> tuple[dict[MessageTs, Json], bool]:
+async def _fetch(task: Task, slack: Slack, deadline: float) -> tuple[dict[MessageTs, Json], bool]:
     """What Slack supplied in time, and whether that is all."""
     messages = {}
     since = task.session.read_up_to if task.session.root_quoted and not task.session.needs_handoff else None
+
+    async def fetch() -> None:
+        async for message in reading.messages_after(slack, task.channel, task.root, since):
+            messages[message["ts"]] = message
+
     try:
-        async with asyncio.timeout(READ_WITHIN_S):
-            async for message in reading.messages_after(slack, task.channel, task.root, since):
-                messages[message["ts"]] = message
+        async with asyncio.timeout_at(deadline):
+            await until_slack_answers(fetch)
     except (SlackError, TimeoutError):
         return messages, False
     return messages, True
@@ -106,19 +115,22 @@ def _is_unseen(task: Task, message: Json, bot_user: UserId) -> bool:
 async def _standing_of(
     posts: Sequence[Post], task: Task, services: Services, deadline: float
 ) -> dict[UserId, Standing]:
-    """Whether each author is quoted. One whose rights look-up fails or times out is left out."""
+    """Whether each author is quoted. One whose rights Slack does not give in time is not."""
     authority, barring = services.authority, services.policy.barring_approvers(task.channel)
     barred_already = (*task.askers, *task.session.quoted, *authors(task.waiting))
+
+    async def look_up(post: Post) -> Standing:
+        if await authority.is_from_an_app(post):
+            return "quoted"
+        if post.user not in barred_already and await authority.is_among(post.user, barring):
+            return "approver"
+        return "quoted" if await authority.may_ask(post.user) else "outsider"
 
     async def standing(post: Post) -> Standing:
         with suppress(SlackError, TimeoutError):
             async with asyncio.timeout_at(deadline):
-                if await authority.is_from_an_app(post):
-                    return "quoted"
-                if post.user not in barred_already and await authority.is_among(post.user, barring):
-                    return "approver"
-                return "quoted" if await authority.may_ask(post.user) else "outsider"
-        return "outsider"
+                return await until_slack_answers(look_up, post)
+        return "unknown"
 
     one_each = {post.user: post for post in posts}
     return dict(zip(one_each, await asyncio.gather(*map(standing, one_each.values())), strict=True))

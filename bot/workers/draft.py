@@ -1,11 +1,16 @@
 """Turns waiting requests, their thread and their files into one prompt, for a session that it creates if need be."""
 
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import structlog
 
+from bot import clock
+from bot.background import first_of
 from bot.core.ids import SessionId, unique
-from bot.core.rules.sending import BeginSend
+from bot.core.rules.sending import BeginSend, HoldRequests
 from bot.core.rules.sessions import SessionCreated, TitleProposed
 from bot.core.task import Task
 from bot.core.turn import Bookmark
@@ -15,6 +20,7 @@ from bot.views import notes, prompt
 from bot.workers import context, files_in
 
 UNFURLS_WITHIN_S = 2
+SLOW_AFTER_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,13 @@ async def draft(runner: TaskRunner, services: Services) -> Draft | None:
     await runner.until(unfurled, UNFURLS_WITHIN_S)
     if not (task := runner.task).waiting:
         return None
-    read = await context.read(runner, services)
+    with waiting_for_the_thread(runner):
+        read = await first_of(context.read(runner, services), _nothing_waits(runner))
+    if not read:
+        return None
+    if not (read.whole or task.requests.may_go_without_thread):
+        await runner.commit(HoldRequests("unread"))
+        return None
     quoted = prompt.quotes(task, read)
     posts = [*(request.post for request in task.waiting), *quoted.posts]
     session = task.session.id or await _create_session(runner, services, task, prompt.title(posts[0], read))
@@ -52,6 +64,23 @@ async def draft(runner: TaskRunner, services: Services) -> Draft | None:
         read.read_up_to,
     )
     return Draft(written, has_gaps=not read.whole or not all(file_id for _, file_id in files))
+
+
+@contextmanager
+def waiting_for_the_thread(runner: TaskRunner) -> Iterator[None]:
+    """If it lasts, the status line says so."""
+    saying_so = asyncio.get_running_loop().call_later(SLOW_AFTER_S, runner.live.note_trouble, "slack")
+    try:
+        yield
+    finally:
+        saying_so.cancel()
+        if clock.monotonic() >= saying_so.when():
+            runner.live.note_trouble(None)
+
+
+async def _nothing_waits(runner: TaskRunner) -> prompt.Context | None:
+    await runner.until(lambda task: not task.waiting)
+    return None
 
 
 async def _create_session(runner: TaskRunner, services: Services, task: Task, title: str) -> SessionId:

@@ -16,13 +16,13 @@ from bot.core.task import Task
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
 from bot.slack import files as slack_files
-from bot.slack.api import SlackError
+from bot.slack.api import SlackError, until_slack_answers
 from bot.views import notes
 
 FILES_PER_REQUEST = 10
 FILE_MB = 100
 FILE_BYTES = FILE_MB * 2**20
-TRIES = 3
+TRIES, TRIES_WHILE_SLACK_IS_DOWN = 3, 12
 _TROUBLES: dict[type[Exception], str] = {
     slack_files.TooLarge: "too large",
     slack_files.NoContent: "no content",
@@ -80,9 +80,9 @@ async def _upload(
         runner.commit(UploadChanged(replace(upload, confirmed=True)))
 
     try:
-        file = await slack_files.described(services.slack, file)
+        file = await until_slack_answers(slack_files.described, services.slack, file)
         if not _uploaded(runner.task, session, file):
-            await slack_files.retrying(errors.AssistantError, TRIES, TRIES)(transfer)
+            await slack_files.retrying(errors.AssistantError, TRIES, TRIES_WHILE_SLACK_IS_DOWN)(transfer)
     except tuple(_TROUBLES) as error:
         trouble = next(name for kind, name in _TROUBLES.items() if isinstance(error, kind))
         return file, notes.FILE_TROUBLE[trouble].format(limit=FILE_MB)

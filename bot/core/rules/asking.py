@@ -9,7 +9,7 @@ from bot.core.ids import HoldId, MessageTs, TaskKey, TurnId, UserId
 from bot.core.notices import ROOT_DELETED, Cancelled
 from bot.core.post import Post
 from bot.core.refusal import Reason, Refusal
-from bot.core.requests import HeldRequests, Request, authors
+from bot.core.requests import LATE_AFTER_S, HeldRequests, Request, authors
 from bot.core.rights import Actor
 from bot.core.rules import sending
 from bot.core.send import MaybeSent
@@ -58,6 +58,8 @@ class MakeRequest:
     request: Request
     card_in: TaskKey | None = None
     """Another task, whose card the message may have been meant for."""
+    missed: bool = False
+    """Whether Slack did not deliver the message, and the bot found it by reading."""
 
     def apply(self, change: Change) -> None:
         task, ts = change.task, self.request.post.ts
@@ -76,6 +78,8 @@ class MakeRequest:
         enqueue(change, replace(self.request, may_answer=not task.busy or rights.may_steer(task, self.actor)))
         if self.card_in:
             sending.hold(change, "card-waiting", change.task.waiting, self.card_in)
+        elif self.missed:
+            _hold_if_late(change, ts)
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,7 @@ class AppStartsTask:
 
     app: str
     request: Request
+    missed: bool = False
 
     def apply(self, change: Change) -> None:
         task, ts = change.task, self.request.post.ts
@@ -91,6 +96,8 @@ class AppStartsTask:
             participants = task.participants.started_by(UserId(self.app), at_root=ts == task.root).handled(ts)
             change.task = replace(task, participants=participants, session=task.session.started_by_app(self.app))
             enqueue(change, self.request)
+            if self.missed:
+                _hold_if_late(change, ts)
 
 
 @dataclass(frozen=True)
@@ -141,7 +148,8 @@ class SendHeld:
 
     def apply(self, change: Change) -> None:
         hold = _take_hold(change, self.actor, self.hold)
-        enqueue(change, *(replace(request, at=change.now) for request in hold.requests))
+        without_thread = hold.obstacle == "unread"
+        enqueue(change, *(replace(request, at=change.now, without_thread=without_thread) for request in hold.requests))
 
 
 @dataclass(frozen=True)
@@ -164,6 +172,17 @@ def enqueue(change: Change, *requests: Request) -> None:
     change.task = replace(
         change.task, requests=task.requests.adding(*requests), active_at=change.now, continuable=None, halted=None
     )
+
+
+def _hold_if_late(change: Change, ts: MessageTs) -> None:
+    """What was missed after a late request waits with it, since it may make no sense alone."""
+    requests = change.task.requests
+    found = tuple(request for request in requests.waiting if request.post.ts == ts)
+    if earlier := next((hold for hold in requests.held if hold.obstacle == "late"), None):
+        together = replace(earlier, requests=earlier.requests + found)
+        change.task = replace(change.task, requests=requests.without(earlier.requests.__contains__).holding(together))
+    elif change.now - float(ts) > LATE_AFTER_S:
+        sending.hold(change, "late", found)
 
 
 def _take_hold(change: Change, actor: Actor, hold_id: HoldId) -> HeldRequests:
