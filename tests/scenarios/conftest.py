@@ -1,5 +1,6 @@
 """The real app in this process, over loopback, on virtual time."""
 
+import asyncio
 import sqlite3
 from contextlib import AsyncExitStack, closing
 
@@ -23,6 +24,7 @@ class Bot:
             (self._folder / "policy.toml").write_text(policy)
             settings["POLICY_FILE"] = str(self._folder / "policy.toml")
         self.settings |= settings
+        self._started_at = self._sandbox.slack.workspace.now()
         given = GivenSettings.of(self._sandbox.settings(socket_mode=socket_mode) | self.settings)
         self.app = await self._stack.enter_async_context(app.running(given))
         self.url = f"http://127.0.0.1:{self.app.port}"
@@ -42,6 +44,10 @@ class Bot:
         with closing(sqlite3.connect(self.store)) as connection, connection:
             return connection.execute(statement).fetchall()
 
+    async def execute(self, statement):
+        """For a write while the bot runs: blocking the loop would keep the bot from releasing its own lock."""
+        await asyncio.to_thread(self.query, statement)
+
     def trail(self, *columns):
         return self.query(f"SELECT {', '.join(columns)} FROM audit ORDER BY id")
 
@@ -52,6 +58,11 @@ class Bot:
             ),
             300,
         )
+
+    async def caught_up(self):
+        """Until it has read and handled all that was written before it started."""
+        progress = "SELECT json_extract(body, '$.heard_up_to') FROM documents WHERE key = 'catch-up'"
+        await until(lambda: any(up_to >= self._started_at for (up_to,) in self.query(progress)), 1800)
 
 
 @pytest.fixture

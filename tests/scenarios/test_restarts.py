@@ -111,30 +111,30 @@ async def test_a_session_lost_during_a_restart_leaves_the_text_that_was_shown(bo
 
 
 async def test_an_event_that_cannot_be_stored_is_left_for_slack_to_send_again(bot, team, slack, assistant, logs, time):
-    bot.query("CREATE TRIGGER full BEFORE INSERT ON events BEGIN SELECT RAISE(ABORT, 'disk is full'); END")
+    await bot.execute("CREATE TRIGGER full BEFORE INSERT ON events BEGIN SELECT RAISE(ABORT, 'disk is full'); END")
     message = team.member.write("go", team.member.direct_channel)
     delivery = slack.delivery.event(message.wire() | {"channel": message.channel, "channel_type": "im"})
     await time.passes(20)
     assert (delivery.done(), assistant.prompts) == (False, [])
-    bot.query("DROP TRIGGER full")
+    await bot.execute("DROP TRIGGER full")
     await team.thread(message).ends(within_s=120)
     assert any("could not be stored" in entry["event"] for entry in logs)
     logs.clear()
 
 
 async def test_nothing_is_sent_while_the_store_cannot_record_it(bot, team, assistant, logs, time):
-    bot.query("CREATE TRIGGER full BEFORE INSERT ON tasks BEGIN SELECT RAISE(ABORT, 'disk is full'); END")
+    await bot.execute("CREATE TRIGGER full BEFORE INSERT ON tasks BEGIN SELECT RAISE(ABORT, 'disk is full'); END")
     thread = await team.member.mention("go")
     await time.passes(20)
     assert assistant.prompts == []
-    bot.query("DROP TRIGGER full")
+    await bot.execute("DROP TRIGGER full")
     await thread.ends()
     assert assistant.prompts == ["go"]
     logs.clear()
 
 
 async def test_a_task_that_cannot_be_read_affects_no_other(bot, team, logs):
-    bot.query("INSERT INTO tasks VALUES ('C1:1', '{broken', 1, NULL, '{}')")
+    await bot.execute("INSERT INTO tasks VALUES ('C1:1', '{broken', 1, NULL, '{}')")
     await bot.restart()
     await (await team.member.mention("go")).ends()
     assert bot.query("SELECT state FROM tasks WHERE key = 'C1:1'") == [("{broken",)]
@@ -167,6 +167,6 @@ async def test_a_replay_of_only_the_latest_part_does_not_overwrite_the_reply(bot
 
 
 async def test_health_reports_a_store_that_cannot_be_written(bot):
-    bot.query("CREATE TRIGGER full BEFORE UPDATE ON owner BEGIN SELECT RAISE(ABORT, 'disk is full'); END")
+    await bot.execute("CREATE TRIGGER full BEFORE UPDATE ON owner BEGIN SELECT RAISE(ABORT, 'disk is full'); END")
     status, report = await get(f"{bot.url}/healthz")
     assert (status, '"store": "down"' in report) == (503, True)

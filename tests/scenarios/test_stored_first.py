@@ -56,7 +56,7 @@ async def test_a_write_to_slack_is_stored_first(team, slack, refusing, method):
 
 
 async def test_a_direct_note_is_stored_first(team, time, payment, refusing):
-    async with refusing("outboxes", "TRUE", lambda: "🔔" in team.approver.inbox.text):
+    async with refusing("documents", "NEW.key != 'catch-up'", lambda: "🔔" in team.approver.inbox.text):
         time.skip(700)
 
 
