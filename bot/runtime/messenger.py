@@ -1,8 +1,11 @@
 """Messages that belong to no task: private notes, direct messages, and a slash command's opening message."""
 
+import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import islice
 
+from bot import clock
 from bot.background import Background
 from bot.core.ids import ChannelId, MessageTs, UserId
 from bot.runtime.commit import Commits
@@ -18,6 +21,9 @@ from bot.slack.outbox.writer import Destination, Owner
 from bot.store.documents import Documents
 from bot.store.inbox import Inbox
 from bot.store.records import Changes
+
+RESPONSE_TRIES = 60
+"""They span most of the 30 minutes for which a `response_url` works."""
 
 
 class NotPosted(Exception):
@@ -65,7 +71,10 @@ class Messenger:
 
     def respond(self, command: events.SlashCommand, text: str, shown: list[Block]) -> None:
         async def post() -> None:
-            await self._slack.respond(command.response_url, response_type="ephemeral", text=text, blocks=shown)
+            for pause in islice(clock.backoff(2), RESPONSE_TRIES):
+                if await self._slack.respond(command.response_url, response_type="ephemeral", text=text, blocks=shown):
+                    return
+                await asyncio.sleep(pause)
 
         self._background.spawn(post())
 

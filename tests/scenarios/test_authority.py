@@ -57,14 +57,31 @@ async def test_a_group_gives_the_right_to_members_only_and_only_while_they_are_i
     assert (assistant.decisions, guest.inbox.messages) == (["reject"], [])
 
 
-async def test_a_failed_look_up_refuses(bot, team, slack, assistant):
+async def test_a_look_up_that_slack_refuses_refuses_the_tap(bot, team, slack, assistant):
     slack.workspace.groups[GROUP] = [team.approver.id]
-    slack.faults.plan("usergroups.users.list", Fault(500, times=math.inf))
+    slack.faults.plan("usergroups.users.list", Fault(200, {"ok": False, "error": "access_denied"}, times=math.inf))
     await bot.restart(APPROVERS=GROUP)
     assistant.will(ask_approval("payments.send"))
     await team.approver.tap(await (await team.member.mention("pay")).card(), "Allow once")
     assert "I did nothing" in await team.approver.private_note()
     assert assistant.decisions == []
+
+
+@pytest.mark.parametrize(("down_s", "decisions"), [(20, ["once"]), (200, [])])
+async def test_a_tap_waits_for_a_failing_look_up_and_an_allow_expires_meanwhile(
+    bot, team, slack, assistant, time, down_s, decisions
+):
+    slack.workspace.groups[GROUP] = [team.approver.id]
+    slack.faults.plan("usergroups.users.list", Fault(500, times=math.inf))
+    await bot.restart(APPROVERS=GROUP)
+    assistant.will(ask_approval("payments.send"))
+    thread = await team.member.mention("pay")
+    await team.approver.tap(await thread.card(), "Allow once")
+    await time.passes(down_s)
+    assert (assistant.decisions, team.approver.notes) == ([], [])
+    slack.faults.clear()
+    await thread.shows("Done in" if decisions else "fresh tap")
+    assert assistant.decisions == decisions
 
 
 async def test_writing_into_a_running_turn_gives_no_right_to_stop_it(team, assistant):

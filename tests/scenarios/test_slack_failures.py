@@ -238,3 +238,39 @@ async def test_a_missing_scope_is_logged_by_name_and_the_task_goes_on(bot, team,
     )
     logs.clear()
     slack.mistakes.clear()
+
+
+async def slack_is_down(slack, time, seconds, meanwhile):
+    slack.faults.at_random = lambda _method: Fault(503)
+    result = await meanwhile
+    await time.passes(seconds)
+    slack.faults.at_random = lambda _method: None
+    return result
+
+
+async def test_a_request_waits_out_an_outage_of_the_web_api(team, slack, assistant, time):
+    thread = await slack_is_down(slack, time, 3, team.hire("Newcomer").mention("go"))
+    await thread.ends()
+    assert assistant.prompts == ["go"]
+
+
+async def test_a_stop_waits_out_an_outage_of_the_web_api(bot, team, slack, assistant, time):
+    slack.workspace.groups["S0APPROVERS"] = [team.approver.id]
+    await bot.restart(APPROVERS="S0APPROVERS")
+    assistant.will(Gate())
+    thread = await team.member.mention("go")
+    await thread.offers("Stop")
+    await time.passes(70)  # So that the group must be looked up again.
+    await slack_is_down(slack, time, 3, team.approver.reply(thread, "stop"))
+    await thread.ends("Stopped by")
+
+
+async def test_a_private_note_waits_out_an_outage(team, slack, time):
+    await slack_is_down(slack, time, 20, team.member.mention("help"))
+    assert "stop" in await team.member.private_note()
+
+
+async def test_the_answer_to_a_slash_command_waits_out_an_outage(team, slack, time):
+    slack.faults.plan("response_url", Fault(503, times=3))
+    await team.member.command("help")
+    assert "stop" in await team.member.private_note()

@@ -116,6 +116,10 @@ class SlackServer:
         return answer
 
     async def _respond(self, request: web.Request) -> web.Response:
+        response: web.Response = await self.faults.around("response_url", {}, request, lambda: self._answer(request))
+        return response
+
+    async def _answer(self, request: web.Request) -> web.Response:
         address, body = self._addresses.get(request.match_info["address"]), await request.json()
         if not address or not address.uses_left or self.workspace.now() > address.expires_at:
             return web.json_response({"ok": False, "error": "expired_url"}, status=404)
