@@ -15,6 +15,10 @@ from bot.leader import Leader
 from bot.policy import Policy
 from bot.runtime.alerts import Alerts
 from bot.runtime.authority import Authority
+from bot.runtime.catch_up.gaps import Gaps
+from bot.runtime.catch_up.loop import CatchUp
+from bot.runtime.catch_up.reader import Reader
+from bot.runtime.chatter import Chatter
 from bot.runtime.commit import Commits
 from bot.runtime.messenger import Messenger
 from bot.runtime.polling import Polling
@@ -25,6 +29,7 @@ from bot.runtime.workspace import Workspace
 from bot.settings import Settings
 from bot.slack.api import Identity, Slack
 from bot.slack.directory import Directory
+from bot.slack.hearing import Hearing
 from bot.slack.outbox.lanes import Lanes
 from bot.slack.socket_mode import SocketMode
 from bot.store import lease
@@ -34,6 +39,7 @@ from bot.store.documents import Documents
 from bot.store.inbox import Inbox
 from bot.store.location import locate
 from bot.store.records import Records
+from bot.store.threads import Threads
 
 HEALTH_WITHIN_S = 3
 
@@ -87,6 +93,8 @@ class App:
         self._database, self._assistant = database, assistant
         self._background, self._alerts = Background(), Alerts()
         self._inbox = Inbox(database, self._background, self._event_stored)
+        self._threads, self._hearing = Threads(database), Hearing()
+        self._chatter = Chatter(identity.bot_user, authority, self._threads, self._inbox, self._background)
         self._socket: SocketMode | None = None
         self._workspace: Workspace | None = None
         self.port = 0
@@ -97,7 +105,7 @@ class App:
         secret = None if settings.slack_app_token else settings.slack_signing_secret
         bolt = listeners.bolt_app(self._slack, self._identity, secret.get_secret_value() if secret else None)
         modals = Modals(self._slack, self._policy, self._authority, Records(self._database.transaction))
-        listeners.listen(bolt, self._identity, self._inbox, modals)
+        listeners.listen(bolt, self._identity, self._inbox, self._chatter, modals, self._hearing)
         routes = server.routes(self._health, self._facts, bolt if secret else None)
         self.port = await stack.enter_async_context(server.listening(routes, settings.listen_on, settings.port, "PORT"))
         if settings.metrics_port:
@@ -105,7 +113,7 @@ class App:
                 server.listening(server.metrics_routes(), settings.listen_on, settings.metrics_port, "METRICS_PORT")
             )
         if settings.slack_app_token:
-            self._socket = SocketMode(bolt, settings.slack_app_token.get_secret_value())
+            self._socket = SocketMode(bolt, settings.slack_app_token.get_secret_value(), self._hearing)
             self._background.spawn(self._socket.run())
         self._leading = self._background.spawn(self._lead())
         stack.push_async_callback(self._drain)
@@ -129,7 +137,11 @@ class App:
 
     def _facts(self) -> dict[str, object]:
         """These fail no probe, since a restart would not help."""
-        return {"role": "leader" if self._workspace else "standby", "problems": self._alerts.active}
+        return {
+            "role": "leader" if self._workspace else "standby",
+            "problems": self._alerts.active,
+            "events": self._hearing.facts,
+        }
 
     async def _drain(self) -> None:
         if self._workspace:
@@ -152,6 +164,7 @@ class App:
         wake = asyncio.Event()
         services = self._services(Records(transaction), wake, background)
         leader = Leader(services, wake)
+        leader.once_loaded(CatchUp(services, leader.workspace.runners, self._threads, self._hearing).run)
         self._workspace = leader.workspace
         log.info("running the workspace")
         try:
@@ -162,6 +175,7 @@ class App:
 
     def _services(self, records: Records, wake: asyncio.Event, background: Background) -> Services:
         commits, documents = Commits(records, wake.set), Documents(self._database)
+        reader = Reader(self._slack, self._identity.bot_user, self._chatter)
         return Services(
             settings=self._settings,
             policy=self._policy,
@@ -179,6 +193,7 @@ class App:
             alerts=self._alerts,
             queue=SlotQueue(),
             inbox=self._inbox,
+            gaps=Gaps(reader, self._hearing, self._inbox, background),
             records=records,
             documents=documents,
             commits=commits,

@@ -5,6 +5,7 @@
 
 import logging
 import re
+from collections.abc import Awaitable, Callable
 
 import structlog
 from slack_bolt.async_app import AsyncAck, AsyncApp
@@ -12,8 +13,10 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.response import BoltResponse
 
 from bot.handlers.modals import Modals
+from bot.runtime.chatter import Chatter
 from bot.slack import buttons, events, payloads
 from bot.slack.api import Identity, Json, Slack
+from bot.slack.hearing import Hearing
 from bot.slack.twins import Twins
 from bot.store.database import StoreError
 from bot.store.inbox import Inbox
@@ -23,12 +26,17 @@ from bot.views import rejection
 log = structlog.get_logger()
 
 
-def listen(app: AsyncApp, identity: Identity, inbox: Inbox, modals: Modals) -> None:
+def listen(app: AsyncApp, identity: Identity, inbox: Inbox, chatter: Chatter, modals: Modals, hearing: Hearing) -> None:
     twins = Twins()
 
     async def store(event: events.Event | None) -> None:
         if event:
             await inbox.add(*events.as_row(event))
+
+    @app.use
+    async def note_hearing(next: Callable[[], Awaitable[None]]) -> None:
+        hearing.heard()
+        await next()
 
     @app.event("app_mention")
     async def app_mention(event: Json) -> None:
@@ -40,7 +48,7 @@ def listen(app: AsyncApp, identity: Identity, inbox: Inbox, modals: Modals) -> N
     @app.event("message")
     async def message(event: Json) -> None:
         written = payloads.message_event(well_formed(event), identity.bot_user)
-        await store(written)
+        await store(written and await chatter.sift(written))
         if isinstance(written, events.MessagePosted) and written.mentioned:
             twins.message_stored(written.identity)
 
@@ -90,6 +98,7 @@ def listen(app: AsyncApp, identity: Identity, inbox: Inbox, modals: Modals) -> N
     @app.error
     async def failed(error: Exception) -> BoltResponse:
         if isinstance(error, StoreError):
+            hearing.not_stored()
             log.error("an event could not be stored, and is left for Slack to send again", cause=str(error))
             return BoltResponse(status=503)
         log.error("skipped an event of unexpected kind or shape", exc_info=error)

@@ -39,6 +39,7 @@ class Reason(StrEnum):
     TOO_FAST = "too many requests a minute"
     ROOT_GONE = "the thread has no first message"
     STOPPED_MEANWHILE = "written before a stop"
+    COMMAND_MISSED = "a command that was found late"
     REST_NOT_SENT = "more followed the stop"
     MENTION_ME = "no mention"
     OPEN_WITH_ME = "addressed to someone else"

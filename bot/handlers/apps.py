@@ -39,6 +39,6 @@ async def mentioned(
         return [Say(notes.app_too_fast(limits.TASKS_PER_APP_HOUR))]
     else:
         await admission.pace_start()
-        return [AppStartsTask(listed, Request(post, float(post.ts), mentioned=True))]
+        return [AppStartsTask(listed, Request(post, float(post.ts), mentioned=True), event.missed)]
     log.info(f"ignored a mention by an app: {ignored}", ids=event.app_ids, channel=event.channel)
     return []

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from bot import clock
 from bot.core import rights
 from bot.core.change import Input
 from bot.core.ids import is_direct_message
 from bot.core.notices import ROOT_DELETED
 from bot.core.post import Post
 from bot.core.refusal import Reason, Refusal
-from bot.core.requests import Request
+from bot.core.requests import LATE_AFTER_S, Request
 from bot.core.rules import asking
 from bot.core.rules.notifying import Say
 from bot.core.rules.stopping import Halt
@@ -48,6 +49,8 @@ class Messages:
             return stopped
         if said := commands.stop_in(post, self._bot_user, task):
             return [await commands.stop(said, post, task, self._services), asking.MessageHandled(post.ts)]
+        if command and event.mentioned and event.missed and clock.now() - float(post.ts) > LATE_AFTER_S:
+            return [asking.MessageHandled(post.ts, Refusal(Reason.COMMAND_MISSED))]
         if in_main_box and command == commands.Command("status"):
             return await self._main_box.list_tasks(event)
         if command and event.mentioned:
@@ -96,7 +99,7 @@ class Messages:
                 actor = await self._services.authority.actor(post.user, runner.task, in_the_thread=True)
         in_main_box = is_direct_message(event.channel) and not runner.task.exists
         card_in = await self._main_box.card_that_waits_for(post.user) if in_main_box else None
-        return [asking.MakeRequest(actor, Request(post, float(post.ts), event.mentioned), card_in)]
+        return [asking.MakeRequest(actor, Request(post, float(post.ts), event.mentioned), card_in, event.missed)]
 
     def _is_no_request(self, post: Post) -> bool:
         return bool(post.is_empty or commands.read(post.text) or commands.stop_in(post, self._bot_user))

@@ -7,6 +7,7 @@ from bot.background import Background
 from bot.policy import Policy
 from bot.runtime.alerts import Alerts
 from bot.runtime.authority import Authority
+from bot.runtime.catch_up.gaps import Gaps
 from bot.runtime.commit import Commits
 from bot.runtime.messenger import Messenger
 from bot.runtime.polling import Polling
@@ -38,6 +39,7 @@ class Services:
     alerts: Alerts
     queue: SlotQueue
     inbox: Inbox
+    gaps: Gaps
     records: Records
     documents: Documents
     commits: Commits

@@ -36,6 +36,8 @@ class MessagePosted(_InThread):
     app_ids: tuple[str, ...] = ()
     """The bot id and the app id that it was posted through, if any."""
     edited_ts: str = ""
+    missed: bool = False
+    """Whether Slack did not deliver it, and the bot found it by reading."""
 
     @property
     def identity(self) -> str:
@@ -47,6 +49,8 @@ class MessageEdited(_InThread):
     kind: Literal["edited"] = "edited"
     post: Post
     edited_ts: str
+    mentioned: bool = True
+    """Before the edit or after it."""
 
     @property
     def identity(self) -> str:
@@ -126,7 +130,8 @@ class DirectNote(BaseModel):
     markup: str
 
 
-TaskEvent = MessagePosted | MessageEdited | MessageDeleted | ButtonTapped
+MessageEvent = MessagePosted | MessageEdited | MessageDeleted
+TaskEvent = MessageEvent | ButtonTapped
 Event = TaskEvent | SlashCommand | HomeOpened | DirectNote
 from_json = TypeAdapter[Event](Annotated[Event, Field(discriminator="kind")]).validate_json
 

@@ -30,7 +30,8 @@ def message_event(event: Json, bot_user: UserId) -> MessagePosted | MessageEdite
     if not mentioned and (root == ts or not written.user):
         return None
     if subtype == "message_changed":
-        return MessageEdited(channel=channel, root=root, post=written, edited_ts=event.get("event_ts") or event["ts"])
+        edited_ts = event.get("event_ts") or event["ts"]
+        return MessageEdited(channel=channel, root=root, post=written, edited_ts=edited_ts, mentioned=mentioned)
     if subtype not in _SPOKEN:
         return None
     return MessagePosted(

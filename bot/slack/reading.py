@@ -2,10 +2,12 @@
 
 from collections.abc import AsyncIterator
 
+from bot.core.ids import ChannelId
 from bot.slack.api import Json, Method, Slack
 from bot.slack.budget import Priority
 
 PAGE_SIZE = 999
+LISTING_SCOPES = frozenset({"channels:read", "groups:read", "im:read", "mpim:read"})
 
 
 async def messages_after(
@@ -29,6 +31,24 @@ async def messages_after(
             yield message
         if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
             return
+
+
+async def own_conversations(slack: Slack) -> set[ChannelId]:
+    """Those that the bot is in."""
+    channels: set[ChannelId] = set()
+    cursor = None
+    while True:
+        page = await slack.call(
+            slack.client.users_conversations,
+            Priority.BACKLOG,
+            types="public_channel,private_channel,im,mpim",
+            exclude_archived=True,
+            limit=PAGE_SIZE,
+            cursor=cursor,
+        )
+        channels.update(channel["id"] for channel in page["channels"])
+        if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
+            return channels
 
 
 def just_before(ts: str) -> str:

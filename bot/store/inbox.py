@@ -1,7 +1,7 @@
 """Slack's events, stored before they are acknowledged. Any replica may add to it."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from sqlalchemy import Text, bindparam, delete, func, select
 
@@ -32,14 +32,24 @@ class Inbox:
 
     async def add(self, identity: str, task: str, payload: str) -> None:
         """Returns once the event is on disk. A second event with the same identity is dropped."""
-        stored = asyncio.get_running_loop().create_future()
-        self._batch.append(
-            ({"identity": identity, "task": task, "payload": payload, "received_at": clock.now()}, stored)
-        )
+        await self.add_all([(identity, task, payload)])
+
+    async def add_all(self, rows: Sequence[tuple[str, str, str]]) -> None:
+        """In one commit, and in order."""
+        stored = [asyncio.get_running_loop().create_future() for _ in rows]
+        for (identity, task, payload), each in zip(rows, stored, strict=True):
+            row = {"identity": identity, "task": task, "payload": payload, "received_at": clock.now()}
+            self._batch.append((row, each))
         if not self._writing:
             self._writing = True
             self._background.spawn(self._write())
-        await stored
+        await asyncio.gather(*stored)
+
+    async def identities_of(self, task: str) -> dict[str, bool]:
+        """The task's events, each with whether it has been handled."""
+        its = select(events.c.identity, events.c.payload.is_(None)).where(events.c.task == task)
+        async with self._database.transaction(one_statement=True) as connection:
+            return {identity: handled for identity, handled in await connection.execute(its)}  # noqa: C416
 
     async def identities_since(self, prefix: str, since: float) -> list[str]:
         recent = select(events.c.identity).where(events.c.received_at > since, events.c.identity.startswith(prefix))

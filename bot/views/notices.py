@@ -23,6 +23,10 @@ _UNDELIVERED = {
         "For two minutes Mobilerun would not show that the request still stands as the card has it, "
         "so it needs a fresh tap."
     ),
+    "unread": (
+        "I may have missed a `stop`, and for two minutes Slack would not let me read the thread, "
+        "so it needs a fresh tap."
+    ),
     "no-always": "Mobilerun doesn't accept Always for this action. Choose Allow once or Reject.",
     "refused": "Mobilerun refused it. Try again, or say `stop`.",
     **endings.ACCOUNT,

@@ -20,6 +20,7 @@ _WORDS = {
     Reason.NOT_YOUR_REQUEST: "Only {people}, who asked for this, can send the reason on.",
     Reason.NOT_YOUR_MESSAGE: "Only the author of that message can use it as their answer.",
     Reason.LOOKUP_FAILED: "Slack wouldn't tell me whether you may do that, so I did nothing. Try again in a moment.",
+    Reason.COMMAND_MISSED: "I missed your command when you wrote it, so I haven't run it. Send it again if need be.",
     Reason.NOT_OFFERED: "That choice isn't available for this request. Use one of the card's other buttons.",
     Reason.TOO_LATE: "That card is already closed, so your tap did nothing.",
     Reason.CHANGED: "The assistant has changed that request, so your tap did nothing. Read its new card.",

@@ -10,7 +10,8 @@ from tenacity import AsyncRetrying, RetryError, retry_if_exception_type, stop_af
 from bot import clock
 from bot.assistant import errors
 from bot.assistant.reply import Reply, UnreadableFrame
-from bot.core.card import Card, Decided, Decision, MaybeDelivered
+from bot.background import first_of
+from bot.core.card import ALLOW_EXPIRES_S, Card, Decided, Decision, MaybeDelivered
 from bot.core.evidence import HISTORY_LAG_S, Evidence
 from bot.core.ids import CardId, SessionId
 from bot.core.notices import Undelivered
@@ -18,10 +19,13 @@ from bot.core.rules import delivering
 from bot.core.rules.cards import StreamShowedCards
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
+from bot.slack.budget import Priority
 from bot.views import notes
 from bot.workers import history
 
 MENTION_DELAY_AFTER_S = 5
+READ_EXPIRED_WITHIN_S = 2
+"""Even for an Allow that has expired, so that the thread is not blamed for it untried."""
 REPLAY_WITHIN_S, REPLAY_IS_OVER_AFTER_S = 10, 0.5
 
 
@@ -64,13 +68,21 @@ class Deliverer:
         return not self._card or self._card.closed or self._card.decision != decision
 
     async def _try(self, card: Card, decision: Decision) -> None:
-        runner, in_history = self._runner, await self._open_in_history(card)
+        runner, gaps = self._runner, self._services.gaps
+        if decision.allows and not gaps.is_read(runner.task):
+            left_s = decision.at + ALLOW_EXPIRES_S - clock.now()
+            await first_of(
+                gaps.read(runner.task, Priority.URGENT),
+                runner.until(lambda _: self._is_settled(decision), max(left_s, READ_EXPIRED_WITHIN_S)),
+            )
+        in_history = await self._open_in_history(card)
         in_replay = (
             await self._open_in_replay(card) if (in_history, decision.verdict) == ("unknown", "once") else "unknown"
         )
         if not self._card or self._card.decision != decision:
             return
-        stored = (await runner.commit(delivering.BeginDelivery(card.id, in_history, in_replay))).task
+        begin = delivering.BeginDelivery(card.id, in_history, in_replay, gaps.is_read(runner.task))
+        stored = (await runner.commit(begin)).task
         if not (begun := stored.card(card.id)) or not isinstance(begun.state, MaybeDelivered):
             return
         if self._card and stored.session.id and delivering.may_call(runner.task, self._card, clock.now()):

@@ -17,8 +17,10 @@ from bot.core.rules import sending, sessions
 from bot.core.send import MaybeSent
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
+from bot.slack.budget import Priority
 from bot.workers import history
-from bot.workers.draft import Draft, draft
+from bot.workers.context import READ_WITHIN_S
+from bot.workers.draft import Draft, draft, waiting_for_the_thread
 
 ASK_FOR_A_SLOT_EVERY_S = 5
 SLOW_SEND_S = 30
@@ -74,6 +76,8 @@ class Sender:
         runner, task = self._runner, self._runner.task
         if isinstance(task.send, MaybeSent):
             await self._look_for_the_send(task.send)
+        elif not (task.requests.may_go_without_thread or self._services.gaps.is_read(task)):
+            await self._read_the_gap()
         elif task.requests.any_stale(clock.now()):
             await runner.commit(sending.HoldRequests("stale"))
         elif self._queue.anyone_before(task):
@@ -83,6 +87,16 @@ class Sender:
             self._draft = await draft(runner, self._services)  # Then look again: messages may have changed meanwhile.
         else:
             await self._send_unless_a_turn_runs(self._draft.send)
+
+    async def _read_the_gap(self) -> None:
+        """It may hold a stop, or an edit or the deletion of what waits."""
+        runner, gaps = self._runner, self._services.gaps
+        with waiting_for_the_thread(runner):
+            read = await first_of(
+                gaps.read(runner.task, Priority.PROMPT), runner.until(lambda task: not task.waiting, READ_WITHIN_S)
+            )
+        if not read:
+            await runner.commit(sending.HoldRequests("unread"))
 
     async def _send_unless_a_turn_runs(self, drafted: sending.BeginSend) -> None:
         runner, unused = self._runner, self._runner.task.session.stage == "unused"

@@ -68,23 +68,58 @@ async def test_a_thread_of_2000_messages_is_read_in_bounds(team, slack, assistan
     assert slack.calls["conversations.replies"] == 3
 
 
+@pytest.mark.parametrize("latency_s", [1.0, 1.6])
+async def test_a_slow_slack_leaves_nothing_out(team, slack, assistant, latency_s):
+    thread = team.thread(team.hire("Pager").write("checkout is down"))
+    team.hire("Colleague").write("only with the test account", thread.channel, thread.ts)
+    slack.latency_s = latency_s
+    await team.member.reply(thread, f"{BOT} reproduce this")
+    await thread.ends()
+    assert ["checkout is down" in assistant.prompts[0], "only with the test" in assistant.prompts[0]] == [True, True]
+    assert "left out" not in thread.text + assistant.prompts[0]
+
+
+@pytest.mark.parametrize("method", ["conversations.replies", "users.info"])
+async def test_a_request_waits_visibly_for_its_thread(team, slack, assistant, method):
+    thread = team.thread(team.member.write("the root"))
+    colleague = team.hire("Colleague")
+    colleague.write("only with the test account", thread.channel, thread.ts)
+    slack.faults.plan(method, Fault(503, times=math.inf, when=lambda call: call.get("user") != team.member.id))
+    await team.member.reply(thread, f"{BOT} go")
+    await thread.shows("Slack is slow to give me this thread")
+    assert assistant.prompts == []
+    slack.faults.clear()
+    await thread.ends()
+    assert "only with the test account" in assistant.prompts[0]
+
+
 @pytest.mark.parametrize(
-    "fault", [Fault(delay_s=30), Fault(200, {"ok": False, "error": "access_denied"}), Fault(500, times=math.inf)]
+    ("fault", "choice", "sent"),
+    [
+        (Fault(200, {"ok": False, "error": "access_denied"}, times=math.inf), "Cancel", []),
+        (Fault(200, {"ok": False, "error": "access_denied"}, times=math.inf), "Go without it", ["go"]),
+        (Fault(500, times=math.inf), "Go without it", ["go"]),
+    ],
 )
-async def test_a_thread_that_cannot_be_read_delays_the_task_by_two_seconds_at_most(team, slack, assistant, fault):
+async def test_if_the_thread_cannot_be_had_the_asker_chooses(team, slack, assistant, fault, choice, sent):
     slack.faults.plan("conversations.replies", fault)
     thread = team.thread(team.member.write("the root"))
     await team.member.reply(thread, f"{BOT} go")
-    await until(lambda: assistant.prompts == ["go"], within_s=2.5)
-    await thread.shows("couldn't read this thread")
+    asking = await thread.offers("Go without it", within_s=130)
+    assert assistant.prompts == []
+    await team.member.tap(asking, choice)
+    await thread.shows("couldn't read this thread" if sent else "cancelled 1 waiting message")
+    assert assistant.prompts == sent
 
 
-async def test_a_thread_that_is_too_slow_to_read_whole_still_gives_its_root(team, slack, assistant):
-    slack.faults.plan("conversations.replies", Fault(delay_s=0.9, times=math.inf))
+async def test_a_thread_that_cannot_be_read_whole_still_gives_its_root(team, slack, assistant):
+    refused = Fault(200, {"ok": False, "error": "access_denied"}, times=math.inf, when=lambda call: "cursor" in call)
+    slack.faults.plan("conversations.replies", refused)
     thread = team.thread(team.member.write("the root"))
     for _ in range(1100):
         team.approver.write("an old note", thread.channel, thread.ts)
     await team.member.reply(thread, f"{BOT} go")
+    await team.member.tap(await thread.offers("Go without it"), "Go without it")
     await thread.shows("couldn't read this thread")
     assert ("the root" in assistant.prompts[0], "old note" in assistant.prompts[0]) == (True, False)
 
@@ -107,6 +142,8 @@ async def test_a_channel_arrives_by_its_name(team, slack, assistant):
 @pytest.mark.parametrize("unfurls", [True, False])
 async def test_a_linked_message_comes_only_from_its_unfurl(bot, team, slack, assistant, time, unfurls):
     await bot.restart(policy="[[rule]]\naskers_may_approve = false")
+    await bot.caught_up()
+    slack.calls.clear()
     assistant.will(ask_approval("payments.send"))
     link = "https://sandbox.slack.com/archives/C0SECRET1/p1798900000000100"
     thread = await team.member.mention(f"reproduce <{link}>")

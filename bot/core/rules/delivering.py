@@ -24,6 +24,8 @@ class BeginDelivery:
     card: CardId
     open_in_history: Evidence
     open_in_replay: Evidence = "unknown"
+    thread_read: bool = True
+    """False while the thread may hold a stop that the bot has missed."""
 
     def apply(self, change: Change) -> None:
         card = change.task.card(self.card)
@@ -33,7 +35,10 @@ class BeginDelivery:
         # Always can't be undone, so a replay, which Mobilerun serves only as best it can, is not enough for it.
         known_open = self.open_in_history == "yes" or (decision.verdict != "always" and seen == ("unknown", "yes"))
         may_go_unverified = not decision.allows and "no" not in seen and change.now - decision.at > UNVERIFIED_AFTER_S
-        if decision.expired(change.now):
+        if decision.allows and not self.thread_read:
+            if decision.expired(change.now):
+                withdraw(change, card, "unread")
+        elif decision.expired(change.now):
             withdraw(change, card, "expired" if known_open else "unverified")
         elif (known_open or may_go_unverified) and may_call(change.task, card, change.now):
             change.put_card(card.in_state(MaybeDelivered(decision, card.state.before, known_open)))

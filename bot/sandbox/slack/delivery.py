@@ -48,6 +48,15 @@ class Delivery:
         self._dead.update(self.sockets)
         self.sockets.clear()
 
+    def go_deaf(self) -> None:
+        """The sockets answer pings, but carry no events."""
+        self.sockets.clear()
+
+    async def refresh(self) -> None:
+        """Asks for new connections, as Slack does every few hours."""
+        for socket in list(self.sockets):
+            await socket.send_json({"type": "disconnect", "reason": "refresh_requested"})
+
     def event(self, event: Json) -> asyncio.Task[bool]:
         """Resolves to whether the bot acknowledged it, at the first try or a later one."""
         name = _MESSAGE_EVENTS[event["channel_type"]] if event["type"] == "message" else event["type"]

@@ -1,0 +1,1 @@
+"""Reads what Slack did not deliver, and stores it as ordinary events."""

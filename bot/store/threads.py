@@ -1,0 +1,47 @@
+"""Which Slack threads are tasks. Any replica may ask."""
+
+from collections.abc import Collection
+
+from sqlalchemy import Select, literal, select
+
+from bot.core.ids import TaskKey
+from bot.store.database import Database
+from bot.store.schema import askers, events, tasks
+
+_IS_A_MENTION = events.c.identity.like("said:%:1:%")
+
+
+class Threads:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def records_and_mentions(self, keys: Collection[str]) -> list[tuple[str, bool, str]]:
+        """Key, whether it is a record, and JSON. In one query, since handling a mention turns it into a record."""
+        records = select(tasks.c.key, literal(True), tasks.c.state).where(tasks.c.key.in_(keys))
+        unhandled = select(events.c.task, literal(False), events.c.payload).where(
+            events.c.task.in_(keys), events.c.payload.is_not(None), _IS_A_MENTION
+        )
+        async with self._database.transaction(one_statement=True) as connection:
+            return [
+                (key, is_record, body)
+                for key, is_record, body in await connection.execute(records.union_all(unhandled))
+            ]
+
+    async def mentioned_since(self, since: float) -> set[TaskKey]:
+        return set(await self._keys(select(events.c.task).where(events.c.received_at > since, _IS_A_MENTION)))
+
+    async def active_since(self, since: float) -> list[TaskKey]:
+        return await self._keys(select(askers.c.task).where(askers.c.active_at > since).distinct())
+
+    async def keys(self) -> list[TaskKey]:
+        return await self._keys(select(tasks.c.key))
+
+    async def records_with_held_requests(self) -> list[str]:
+        """Only a hold has an obstacle, and the search spares parsing a week's other records."""
+        query = select(tasks.c.state).where(tasks.c.tidy_at.is_not(None), tasks.c.state.contains('"obstacle":'))
+        async with self._database.transaction(one_statement=True) as connection:
+            return list(await connection.scalars(query))
+
+    async def _keys(self, query: Select[str]) -> list[TaskKey]:
+        async with self._database.transaction(one_statement=True) as connection:
+            return list(map(TaskKey, await connection.scalars(query)))
