@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from bot import __version__
 from bot.problems import SetupError
 
 app = typer.Typer(
@@ -26,6 +27,19 @@ def main() -> None:
     except SetupError as error:
         print("Please fix this first:", *(f"- {problem}" for problem in error.problems), sep="\n", file=sys.stderr)
         sys.exit(2)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"mobilerun-slack {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 @app.command()

@@ -14,6 +14,11 @@ from tests.support.process import ROOT, BotProcess, command, free_port, get
 from tests.support.slack_client import until
 
 TOOLS = Path(sys.executable).parent
+DEMO_FILES = "bot/sandbox/demo/static"
+
+
+def files_in(folder):
+    return {path.relative_to(folder) for path in folder.rglob("*.*")}
 
 
 async def test_every_problem_is_listed_at_once_with_its_source_and_no_secret(tmp_path):
@@ -91,6 +96,10 @@ async def test_an_installed_copy_holds_a_whole_conversation(sandbox, team, slack
     run(uv, "pip", "install", "--python", "installed", "--constraints", ROOT / "requirements.txt", package)
     shutil.rmtree(checkout)
     program = tmp_path / "installed/bin/mobilerun-slack"
+
+    [installed] = tmp_path.glob("installed/lib/*/site-packages/mobilerun_slack-*.dist-info")
+    assert run(program, "--version").split() == ["mobilerun-slack", installed.stem.partition("-")[2]]
+    assert files_in(installed.parent / DEMO_FILES) == files_in(ROOT / DEMO_FILES) != set()
 
     over_http = yaml.safe_load(run(program, "manifest", "--url", "https://bot.example/"))["settings"]
     assert (over_http["socket_mode_enabled"], over_http["interactivity"]["request_url"]) == (
