@@ -30,6 +30,13 @@ SOURCES = {
 }
 _PREFIXES = {"SLACK_BOT_TOKEN": "xoxb-", "SLACK_APP_TOKEN": "xapp-", "MOBILERUN_API_KEY": "dr_sk_"}
 _RESTRICTIONS = ("ALLOWED_USERS", "ALLOWED_CHANNELS", "OPERATORS", "POLICY_FILE")
+_NETWORK_VARIABLES = (*proxies.VARIABLES, *certificates.VARIABLES)
+_HAS_A_COMMENT = (
+    "ends in a # comment, which the env files of Docker and systemd keep as part of the value. "
+    "Move the comment to a line of its own."
+)
+# Where a # is no comment: within quotes, in an address's password, and in a pasted mention.
+_MAY_HOLD_A_HASH = re.compile(r"""^\s*("[^"]*"|'[^']*'|\w+://[^/@]*@)|<[@#!][^>]*>""")
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION = re.compile(r"(\d+)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)\b")
 
@@ -74,8 +81,10 @@ class Addresses(BaseSettings):
             raise SetupError(f"{ENV_FILE} can't be read: {error.strerror}.") from None
         except ValidationError as invalid:
             problems += map(_describe, invalid.errors())
-        if problems:
-            raise SetupError(*problems)
+        commented = _variables_with_a_comment([*map(str.upper, cls.model_fields), *_NETWORK_VARIABLES])
+        problems = [problem for problem in problems if not problem.startswith(commented)]
+        if problems or commented:
+            raise SetupError(*(f"{name} {_HAS_A_COMMENT}" for name in commented), *problems)
         return settings
 
     def _unusable_proxies(self) -> set[str]:
@@ -194,15 +203,26 @@ def _export_network_variables() -> None:
     """Proxies and certificates are read from the environment, by OpenSSL too. As for any setting, it wins over .env."""
     already_set = {name.upper() for name, value in os.environ.items() if value.strip()}
     for name, value in dotenv_values(ENV_FILE, encoding="utf-8-sig").items():
-        if name.upper() in {*proxies.VARIABLES, *certificates.VARIABLES} - already_set and value:
+        if name.upper() in {*_NETWORK_VARIABLES} - already_set and value:
             os.environ[name.upper()] = value.strip(PADDING)
+
+
+def _variables_with_a_comment(names: list[str]) -> tuple[str, ...]:
+    """Taken as a value, a comment would name another SQLite file, or keep an approver who was commented out."""
+
+    def has_one(name: str, value: str) -> bool:
+        comment = r"(^|\s)#(?!\w)" if name == "ALLOWED_CHANNELS" else r"(^|\s)#"  # People write channels as #C0123.
+        return bool(re.search(comment, _MAY_HOLD_A_HASH.sub("x", value)))
+
+    values = {name.upper(): value for name, value in os.environ.items()}
+    return tuple(name for name in names if has_one(name, values.get(name, "")))
 
 
 def _lines_that_would_be_ignored() -> Iterator[str]:
     """A limit such as ALLOWED_USERS that is silently dropped would leave the bot open to everyone."""
     if not ENV_FILE.is_file():
         return
-    known = [*map(str.upper, Settings.model_fields), *proxies.VARIABLES, *certificates.VARIABLES]
+    known = [*map(str.upper, Settings.model_fields), *_NETWORK_VARIABLES]
     final = {name.upper(): value for name, value in dotenv_values(ENV_FILE, encoding="utf-8-sig").items()}
     for line in parse_stream(StringIO(ENV_FILE.read_text(encoding="utf-8-sig"))):
         text, name = line.original.string, (line.key or "").upper()

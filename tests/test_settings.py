@@ -2,6 +2,7 @@ import os
 import re
 
 import pytest
+from pydantic import SecretStr
 
 from bot.problems import SetupError
 from bot.settings import Settings
@@ -70,6 +71,42 @@ def test_a_bad_setting_is_refused_with_its_cause(load, change, cause):
     with pytest.raises(SetupError, match=cause) as raised:
         load(CLEAN + change)
     assert "hush" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "DATABASE_URL=sqlite:////data/bot.db # the store",
+        "DATABASE_URL=postgresql://user:hush@host/db  # ask it@example.com",
+        "APPROVERS=U0AAAAAA1 #U0LEFTUS2",
+        'SLACK_BOT_TOKEN="xoxb-hush-hush" # production',
+        "ALLOWED_CHANNELS=#C0PAYMENT1\t# C0RETIRED1",
+        "MOBILERUN_AGENT= # none",
+        "PORT=3000 # default",
+        "NO_PROXY=example.com # not slack.com",
+    ],
+)
+def test_a_comment_that_an_env_file_left_in_a_variable_is_the_one_problem_named(load, monkeypatch, line):
+    name, _, value = line.partition("=")
+    monkeypatch.setenv(name, value)
+    with pytest.raises(SetupError) as raised:
+        load(CLEAN)
+    [problem] = raised.value.problems
+    assert problem.startswith(f"{name} ends in a # comment") and "hush" not in problem
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "read"),
+    [
+        ("DATABASE_URL", "postgresql://user:a#b #c@host/db", SecretStr("postgresql://user:a#b #c@host/db")),
+        ("ALLOWED_CHANNELS", "#C0PAYMENT1, #C0SUPPORT1 <#C0DEVICES1|qa>", ("C0PAYMENT1", "C0SUPPORT1", "C0DEVICES1")),
+        ("APPROVERS", "<!subteam^S0BBBBBB2|Shift #2>", ("S0BBBBBB2",)),
+        ("MOBILERUN_AGENT", '"Tester #2"', "Tester #2"),
+    ],
+)
+def test_a_hash_that_belongs_to_a_variable_stays(load, monkeypatch, name, value, read):
+    monkeypatch.setenv(name, value)
+    assert getattr(load(CLEAN), name.lower()) == read
 
 
 def test_a_file_that_is_not_utf8_is_refused_with_its_cause(load):
