@@ -13,6 +13,7 @@ from bot.runtime.services import Services
 from bot.runtime.workspace import Workspace
 from bot.store.patience import until_the_store_answers
 from bot.workers import jobs
+from bot.workers.watch import Watcher
 
 
 class Leader:
@@ -27,6 +28,7 @@ class Leader:
         workspace.on_unloaded.append(home.forget)
         for work in (home.resume, personal.resume, Reminders(services, runners, personal).run):
             self.once_loaded(work)
+        self.once_loaded(Watcher(services, workspace).run)
         services.background.spawn(services.session_list.run())
         await workspace.run(Dispatcher(services, home, MainBox(services, runners, personal, home)))
 

@@ -13,10 +13,11 @@ from bot.assistant.errors import brief
 from bot.assistant.reply import Reply, UnreadableFrame
 from bot.core.evidence import Evidence
 from bot.core.ids import SessionId
-from bot.core.turn import Bookmark
+from bot.core.turn import Bookmark, Resumable
 
 UNFINISHED = "unfinished"
 """Our outcome for a turn that Mobilerun reports as `completed`, but on which it left a failure note."""
+_OTHER_WRITERS = ("telegram", "workflow", "notification")
 
 
 @dataclass(frozen=True)
@@ -163,6 +164,20 @@ class History(Wire):
             return "yes"
         something_happened = self.has_an_open_turn or any(message.opens_a_turn for message in self._since(bookmark)[0])
         return "unknown" if received is None or something_happened else "no"
+
+    def has_gone_on_with(self, cut_off: Resumable) -> bool:
+        """False in any doubt, since what follows our prompt may be a turn that was not written for the thread."""
+        bookmark = cut_off.turn.bookmark
+        if not self.received(bookmark):
+            return False
+        since = [message for message in self._since(bookmark)[0] if not message.synthetic]
+        own = [since[0], *takewhile(lambda message: not message.opens_a_turn, since[1:])]
+        found, last = self.snapshot(bookmark), own[-1]
+        if last.source in _OTHER_WRITERS:
+            return False
+        if found.running:
+            return not found.idle and (found.turn_id is None or last.turn_id in (None, found.turn_id))
+        return len(found.reply.text) > cut_off.shown.length or found.outcome not in (None, cut_off.outcome)
 
     def snapshot(self, bookmark: Bookmark) -> Snapshot:
         messages, whole = self._since(bookmark)

@@ -142,6 +142,11 @@ class Card:
         return isinstance(self.state, Closed | ClosedUndecided)
 
     @property
+    def for_slack(self) -> bool:
+        """A question in a turn from outside Slack is for whoever started that turn, and nobody here is shown it."""
+        return self.origin != "outside" or self.ask.approval is not None
+
+    @property
     def awaited(self) -> bool:
         """Whether the assistant waits on it, for all that the bot knows."""
         return not self.closed and not (isinstance(self.state, MaybeDelivered) and self.state.gone)

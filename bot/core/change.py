@@ -91,13 +91,18 @@ def apply(task: Task, *inputs: Input, now: float) -> Change | Refusal:
     except Refusal as refusal:
         return refusal
     change.task = _with_consequences(task, change.task)
+    change.audit = [fact for fact in change.audit if not fact.card or fact.card.for_slack or fact.person]
     return change
 
 
 def _with_consequences(before: Task, task: Task) -> Task:
-    """What follows from any rule that leaves nothing waiting, or that ends the work."""
+    """What follows from any rule that leaves nothing waiting, leaves the session, or ends the work."""
     if not task.waiting and isinstance(task.send, Idle | Queued):
-        task = replace(task, send=Idle(), missed=())
+        task = replace(task, send=Idle())
+    if not (task.requests.all or task.possible_turn):  # A send that was stopped must be aborted if it turns up.
+        task = replace(task, missed=tuple(missed for missed in task.missed if missed.turn.stopped_by))
+    if task.session.generation != before.session.generation:
+        task = replace(task, missed=(), resumable=None)
     if (before.busy and not task.busy) or len(task.ended) > len(before.ended):
         task = replace(task, round=task.round + 1)
     return task

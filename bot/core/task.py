@@ -14,7 +14,7 @@ from bot.core.participants import Participants
 from bot.core.requests import Request, Requests, authors
 from bot.core.send import Attempt, Idle, MaybeSent, Queued, Running, SendState
 from bot.core.session import Session, Upload
-from bot.core.turn import EndedTurn, Result, Turn
+from bot.core.turn import EndedTurn, Result, Resumable, Turn
 
 TIDY_AFTER_S = 7 * 86400
 
@@ -34,7 +34,8 @@ class Task:
     requests: Requests = field(default_factory=Requests)
     send: SendState = field(default_factory=Idle)
     missed: tuple[Attempt, ...] = ()
-    """Sends of the waiting requests that history showed not to have arrived. One may yet turn up."""
+    """Sends that history has not shown to have arrived. One may yet turn up."""
+    resumable: Resumable | None = None
     cards: tuple[Card, ...] = ()
     ended: tuple[EndedTurn, ...] = ()
     notices: tuple[Notice, ...] = ()
@@ -73,6 +74,16 @@ class Task:
         return self.send.turn if isinstance(self.send, Running) else None
 
     @property
+    def has_an_outside_turn(self) -> bool:
+        """Nothing of such a turn is posted in the thread, because it was not written for that channel."""
+        return self.turn is not None and self.turn.origin == "outside"
+
+    @property
+    def expected_turns(self) -> list[Turn]:
+        """Those of ours that may yet show up in history."""
+        return [*(missed.turn for missed in self.missed), *([self.resumable.turn] if self.resumable else [])]
+
+    @property
     def possible_turn(self) -> Turn | None:
         """The turn that is running, or that may be."""
         return self.send.attempt.turn if isinstance(self.send, MaybeSent) else self.turn
@@ -97,7 +108,7 @@ class Task:
 
     @property
     def undecided_cards(self) -> list[Card]:
-        return [card for card in self.cards if isinstance(card.state, Open)]
+        return [card for card in self.cards if isinstance(card.state, Open) and card.for_slack]
 
     @property
     def undecided_question(self) -> Card | None:
@@ -118,7 +129,8 @@ class Task:
     def tidy_at(self) -> float | None:
         """When its uploads are deleted, and the last of its text is dropped."""
         last_words = any(each and each.last_words for each in (self.last_result, *(turn.result for turn in self.ended)))
-        if not (self.uploads or self.requests.held or last_words or any(card.has_an_offer for card in self.cards)):
+        offers = any(card.has_an_offer for card in self.cards)
+        if not (self.uploads or self.requests.held or self.expected_turns or last_words or offers):
             return None
         return self.active_at + (0 if self.session.archived else TIDY_AFTER_S)
 

@@ -1,5 +1,6 @@
 """A turn, while it runs and once it has ended."""
 
+import hashlib
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -48,6 +49,18 @@ class PastAsk:
 
 
 @dataclass(frozen=True)
+class ShownText:
+    """Stands for text that Slack shows, since a reply is never stored."""
+
+    length: int
+    digest: str
+
+
+def digest_of(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
 class Turn:
     id: TurnId
     bookmark: Bookmark
@@ -65,6 +78,8 @@ class Turn:
     """By position in the reply: Slack's id while it is being shared, and None once it has been dealt with."""
     declined: Declined | None = None
     stopped_by: UserId | None = None
+    shown_before: ShownText | None = None
+    """For a turn that was cut off and has resumed: the start of its reply, which the thread already has."""
 
     def remembering(self, ask: Ask, *, may_return: bool = False, not_before: float = 0) -> "Turn":
         past = PastAsk(tuple(sorted(ask.ids)), ask.digest, may_return, not_before)
@@ -134,3 +149,13 @@ class EndedTurn:
     reasons: tuple[str, ...] = ()
     """Mobilerun's own words on what went wrong."""
     stopped_by: UserId | None = None
+    origin: Origin = "slack"
+
+
+@dataclass(frozen=True)
+class Resumable:
+    """A turn that the thread shows as ended, but that Mobilerun may still go on with."""
+
+    turn: Turn
+    outcome: str
+    shown: ShownText

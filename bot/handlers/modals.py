@@ -56,7 +56,8 @@ class Modals:
         try:
             with suppress(SlackError, StoreError, TimeoutError, ValueError):
                 async with asyncio.timeout(CHECK_WITHIN_S):
-                    await check(task_json.load(await self._records.state(tap.task) or ""), tap.card)
+                    record = await self._records.get(tap.task)
+                    await check(task_json.load(record.state if record else ""), tap.card)
             async with asyncio.timeout(OPENS_WITHIN_S):
                 method = self._slack.client.views_open
                 opened = await self._slack.call_once(method, Priority.URGENT, trigger_id=trigger_id, view=view)

@@ -18,6 +18,7 @@ from bot.core.turn import EndedTurn
 from bot.runtime.live import Live
 from bot.runtime.services import Services
 from bot.runtime.status_line import StatusLine
+from bot.runtime.transcript import Transcript
 from bot.slack import markdown
 from bot.slack.api import Refused, until_slack_answers
 from bot.slack.outbox.outbox import Outbox
@@ -65,20 +66,25 @@ class Presenter:
 
     @property
     def live_state(self) -> LiveState:
-        task, live = self._runner.task, self._runner.live
-        stream = live.transcript.stream
+        task, live, transcript = self._runner.task, self._runner.live, self._transcript
+        stream = transcript.stream
         return LiveState(
-            text=live.transcript.showable if task.turn else "",
+            text=transcript.showable if task.turn else "",
             tool=stream.tool if stream and task.turn else None,
             trouble=live.lasting_trouble,
             queue_position=self._services.queue.position(task.key),
         )
 
+    @property
+    def _transcript(self) -> Transcript:
+        """As far as the thread may show it."""
+        return Transcript() if self._runner.task.has_an_outside_turn else self._runner.live.transcript
+
     def task_changed(self) -> None:
         """Lays out what is new at once, so that it is stored with the change."""
-        task, layouts, transcript = self._runner.task, self.display.layouts, self._runner.live.transcript
+        task, layouts, transcript = self._runner.task, self.display.layouts, self._transcript
         if task.turn and task.turn.id not in layouts:
-            layouts[task.turn.id], self._revision = Layout(), transcript.revision
+            layouts[task.turn.id], self._revision = Layout.after(task.turn.shown_before), transcript.revision
         for card in task.cards:
             if card.id not in layouts[card.turn].cards:
                 layouts[card.turn].add_card(card.id, transcript.text, transcript.already_shown or 0)
@@ -155,7 +161,7 @@ class Presenter:
         self._runner.drawn()
 
     def _wanted(self) -> tuple[list[Wanted], str]:
-        task, state, transcript = self._runner.task, self.live_state, self._runner.live.transcript
+        task, state, transcript = self._runner.task, self.live_state, self._transcript
         if task.turn:
             layout = self.display.layouts[task.turn.id]
             if revised := transcript.revision != self._revision and transcript.caught_up:

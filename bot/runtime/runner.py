@@ -167,7 +167,7 @@ class TaskRunner:
             return Changes(removed=[task.key])
         display = self.presenter.display.model_dump_json(exclude_defaults=True)
         return Changes(
-            saved=[Record(task.key, self._record, self.stored_as_open, task.tidy_at, display)],
+            saved=[Record(task.key, self._record, self.stored_as_open, task.tidy_at, display, task.session.id)],
             askers=[(task.key, user, task.active_at) for user in task.participants.everyone],
         )
 

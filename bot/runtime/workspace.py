@@ -2,8 +2,8 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, suppress
 
 import structlog
 
@@ -41,7 +41,9 @@ class Workspace:
         self.on_changed: list[Callable[[Task], None]] = []
         self.on_unloaded: list[Callable[[TaskKey], None]] = []
         self._events_in_hand: set[int] = set()
-        self._handlers_running: Counter[TaskKey] = Counter()
+        self._users: Counter[TaskKey] = Counter()
+        """How many handlers, and others, need each task to stay in memory."""
+        self._wanted: list[tuple[TaskKey, asyncio.Future[TaskRunner | None]]] = []
         self._maybe_resting: set[TaskKey] = set()
         self._unusable: set[TaskKey] = set()
         self._has_events = True
@@ -63,12 +65,24 @@ class Workspace:
                     self._has_events = False
                     for row in await self._services.records.pending():
                         self._hand_out(row, handle)
+                await self._load_one_that_is_wanted()
             except StoreError as error:
                 failure, self._has_events = error, True
             if failure and not pauses:
                 log.error("the store failed; tasks wait until it is back", cause=str(failure))
             pauses = (pauses or clock.backoff(0.2, 5)) if failure else None
             await woken(self._wake, next(pauses) if pauses else 30)
+
+    @asynccontextmanager
+    async def in_memory(self, key: TaskKey) -> AsyncIterator[TaskRunner | None]:
+        """Loads a task for something other than an event, and keeps it loaded. None if its record is unusable."""
+        self._users[key] += 1
+        try:
+            self._wanted.append((key, loaded := asyncio.get_running_loop().create_future()))
+            self._wake.set()
+            yield await loaded
+        finally:
+            self._release(key)
 
     async def drain(self) -> None:
         """Before a planned exit: a decision cut off on its way could only be shown as unconfirmed."""
@@ -103,7 +117,7 @@ class Workspace:
                 self.event_stored()
         for key in [key for key in self._maybe_resting if not commits.has_unsaved(key)]:
             runner = self._runners.get(key)
-            resting = runner and runner.at_rest and not self._handlers_running[key]
+            resting = runner and runner.at_rest and not self._users[key]
             if runner and resting and runner.stored_as_open:
                 runner.save()
                 continue
@@ -130,6 +144,21 @@ class Workspace:
             # One after another: resuming hundreds at once would stall the process for long enough to lose its lock.
             asyncio.get_running_loop().call_later(index * RESUME_EVERY_S, runner.start)
 
+    async def _load_one_that_is_wanted(self) -> None:
+        """Only one, so that events never wait behind many."""
+        if not self._wanted:
+            return
+        key, loaded = self._wanted[0]
+        runner = self._runners.get(key)
+        if not runner and (row := await self._services.records.get(key)):
+            runner = self._load(key, row.state, row.display)
+        if runner:
+            runner.start()
+        if not loaded.done():
+            loaded.set_result(runner)
+        del self._wanted[0]
+        self._wake.set()
+
     def _hand_out(self, row: Pending, handle: Handle) -> None:
         if row.id in self._events_in_hand:
             return
@@ -145,13 +174,13 @@ class Workspace:
             runner := self._runners.get(key) or self._load(key, row.state, row.display)
         ):
             runner.start()
-        self._handlers_running[key] += 1
-        handle(row.id, event, runner).add_done_callback(lambda _: self._handler_ended(key))
+        self._users[key] += 1
+        handle(row.id, event, runner).add_done_callback(lambda _: self._release(key))
 
-    def _handler_ended(self, key: TaskKey) -> None:
-        self._handlers_running[key] -= 1
-        if not self._handlers_running[key]:
-            del self._handlers_running[key]
+    def _release(self, key: TaskKey) -> None:
+        self._users[key] -= 1
+        if not self._users[key]:
+            del self._users[key]
             self._maybe_resting.add(key)
             self._wake.set()
 

@@ -1,5 +1,6 @@
 """The leader's queries: task records, and the events that it has yet to handle."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -10,6 +11,7 @@ from bot.store.batch import Batch, Write, deleting, inserting, upserting
 from bot.store.lease import Transaction
 from bot.store.schema import askers, audit, documents, events, tasks
 
+_MOST_PARAMETERS = 1000
 _WRITE = Batch(
     {
         "saved": upserting(tasks),
@@ -32,6 +34,7 @@ class Record:
     open: bool
     tidy_at: float | None
     display: str = "{}"
+    session: str | None = None
 
 
 @dataclass(frozen=True)
@@ -96,9 +99,19 @@ class Records:
         async with self._transaction(one_statement=True) as connection:
             return [Record(**row) for row in (await connection.execute(query)).mappings()]
 
-    async def state(self, key: str) -> str | None:
+    async def get(self, key: str) -> Record | None:
         async with self._transaction(one_statement=True) as connection:
-            found: str | None = await connection.scalar(select(tasks.c.state).where(tasks.c.key == key))
+            row = (await connection.execute(select(tasks).where(tasks.c.key == key))).mappings().first()
+        return Record(**row) if row else None
+
+    async def keys_by_session(self, sessions: Sequence[str]) -> dict[str, str]:
+        """Only those that are a task's present session."""
+        found: dict[str, str] = {}
+        for start in range(0, len(sessions), _MOST_PARAMETERS):
+            among = tasks.c.session.in_(sessions[start : start + _MOST_PARAMETERS])
+            async with self._transaction(one_statement=True) as connection:
+                rows = await connection.execute(select(tasks.c.session, tasks.c.key).where(among))
+            found |= {row.session: row.key for row in rows}
         return found
 
     async def recent(self, person: str, limit: int) -> list[str]:

@@ -40,6 +40,7 @@ tasks = Table(
     Column("tidy_at", Double, index=True),
     # Which Slack messages show the task.
     Column("display", Text, nullable=False, server_default="{}"),
+    Column("session", Text, index=True),
 )
 
 # Small JSON records that belong to no task, such as which reminder a person has.

@@ -36,7 +36,10 @@ _OUTCOMES = {
         "⛔ This turn reached Mobilerun's hard limit after {took}.",
         "Press Continue, or split the job.",
     ),
-    "aborted-shutdown": ("⚠️ Mobilerun restarted and did not resume this turn.", _GO_ON),
+    "aborted-shutdown": (
+        "⚠️ Mobilerun restarted and did not resume this turn at once. If it does later, the rest appears below.",
+        _GO_ON,
+    ),
     "aborted-workflow": ("An automation took over from this turn after {took}. Write again if you need something.", ""),
     "ended": ("This turn has ended after {took}. Mobilerun did not say how, so ask if anything is missing.", ""),
     "session-lost": (

@@ -1,12 +1,12 @@
 """Where a turn's text is cut into messages, and where its cards go. Stored, while the text itself is not."""
 
-import hashlib
 from collections.abc import Callable
 from itertools import pairwise
 
 from pydantic import BaseModel
 
 from bot.core.ids import CardId, TurnId
+from bot.core.turn import ShownText, digest_of
 from bot.slack import markdown
 from bot.slack.outbox.wanted import PostedMessage, PostedMessages
 
@@ -38,12 +38,19 @@ class Layout(BaseModel):
     ending_as_footer: bool | None = None
     """None while the turn runs."""
 
+    @classmethod
+    def after(cls, shown: ShownText | None) -> "Layout":
+        """If the text turns out to begin otherwise, `revise` has all of it posted."""
+        if not (shown and shown.length):
+            return cls()
+        return cls(settled=[Segment(start=0, digest=shown.digest)], segments=[Segment(start=shown.length)])
+
     def cut_at(self, text: str, offset: int) -> None:
         """Start a new message at `offset`."""
         last = self.segments[-1]
         if offset > last.start:
             body = text[last.start : offset]
-            last.digest = _digest(body) if len(text) >= offset and body.strip() else None
+            last.digest = digest_of(body) if len(text) >= offset and body.strip() else None
             lead = markdown.lead_after(markdown.page(last.lead, body))
             self.segments.append(Segment(start=offset, lead=lead, version=self.version))
 
@@ -65,7 +72,7 @@ class Layout(BaseModel):
         differing = (
             index
             for index, (segment, following) in enumerate(pairwise(every))
-            if segment.digest not in (None, _digest(text[segment.start : following.start]))
+            if segment.digest not in (None, digest_of(text[segment.start : following.start]))
         )
         first = next(differing, len(every) - 1)
         changed, later = every[first], every[first + 1 :]
@@ -107,7 +114,3 @@ class Display(BaseModel):
     layouts: dict[TurnId, Layout] = {}
     status_moves: int = 0
     """How often the status line has been posted anew, lower in the thread."""
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -49,10 +49,10 @@ def line(task: Task, live: LiveState, policy: Policy) -> str:
         )
     if task.stopped_by:
         return "⏹️ Stopping…"
+    if task.has_an_outside_turn:
+        return _outside_turn(task, policy)
     if task.undecided_cards:
-        return "✋ Waiting for " + "; and for ".join(
-            list(dict.fromkeys(_awaited(task, card, policy) for card in task.undecided_cards))[:3]
-        )
+        return f"✋ Waiting for {_all_awaited(task, policy)}"
     if live.queue_position:
         position = (
             f"Number {live.queue_position}"
@@ -63,11 +63,7 @@ def line(task: Task, live: LiveState, policy: Policy) -> str:
     if live.tool:
         words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", live.tool)).strip().lower()
         return f"⏳ Working: {quoted(words, 60)}…"
-    return (
-        "⏳ Working on a turn that was started outside Slack…"
-        if task.turn and task.turn.origin == "outside"
-        else "⏳ Working…"
-    )
+    return "⏳ Working…"
 
 
 def message(task: Task, live: LiveState, policy: Policy) -> Content:
@@ -77,6 +73,19 @@ def message(task: Task, live: LiveState, policy: Policy) -> Content:
         label = "Cancel" if live.queue_position else "Stop"
         shown["accessory"] = buttons.element(label, task.key, buttons.Stop("stop", task.round))
     return Content(text, [shown])
+
+
+def _outside_turn(task: Task, policy: Policy) -> str:
+    turn = "turn that was started outside Slack"
+    if task.undecided_cards:
+        return f"✋ A {turn} is waiting for {_all_awaited(task, policy)}. Its card is on their Home tab."
+    if not all(card.for_slack for card in task.open_cards):
+        return f"✋ A {turn} has a question. Answer it in Mobilerun."
+    return f"⏳ Working on a {turn}…"
+
+
+def _all_awaited(task: Task, policy: Policy) -> str:
+    return "; and for ".join(list(dict.fromkeys(_awaited(task, card, policy) for card in task.undecided_cards))[:3])
 
 
 def _awaited(task: Task, card: Card, policy: Policy) -> str:

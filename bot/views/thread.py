@@ -103,7 +103,8 @@ def _turn(task: Task, turn: Turn | EndedTurn, layout: Layout, live: LiveState, p
         prose = reply.messages(turn.id, layout, whole_text(turn), reader, endings.footer(turn))
     else:
         prose = reply.messages(turn.id, layout, whole_text(turn), reader)
-        ending = [Wanted(ending_key(turn), endings.message(task, turn))]
+        if turn.origin != "outside" or turn.stopped_by:
+            ending = [Wanted(ending_key(turn), endings.message(task, turn))]
     # The sort is stable, so a card stays above the text that starts where it was raised.
     return [message for _, message in sorted([*cards, *prose], key=lambda entry: entry[0])] + ending
 
@@ -116,7 +117,7 @@ def _card(task: Task, card: Card, policy: Policy) -> Iterator[Wanted]:
         else question.messages(task, card)
     )
     # A decision belongs in the thread's story even if it was made on a copy before the card got there.
-    post = not card.closed or card.decision is not None
+    post = card.origin != "outside" and (not card.closed or card.decision is not None)
     for part, content in enumerate(contents):
         yield Wanted(
             f"{card_key(card)}:{part}",

@@ -48,7 +48,8 @@ class FileSharer:
         return self._runner.task.turn
 
     def _unshared(self) -> list[int]:
-        positions = range(0 if self._runner.task.halted else len(self._runner.live.transcript.files))
+        task = self._runner.task
+        positions = range(0 if task.halted or task.has_an_outside_turn else len(self._runner.live.transcript.files))
         return [position for position in positions if self._turn.files.get(position, "") is not None]
 
     async def _share_each(self) -> None:

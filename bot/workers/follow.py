@@ -124,7 +124,7 @@ class Follower:
     def _wait_for_the_account(self, problem: errors.AccountProblem) -> None:
         """The turn runs on in Mobilerun, so giving it up would lose its reply and its cards."""
         self._live.note_trouble(problem.obstacle)
-        if not self._told_of_account:
+        if not (self._told_of_account or self._runner.task.has_an_outside_turn):
             self._told_of_account = True
             self._runner.commit(Say(endings.account_notice(self._turn, problem.obstacle)))
 

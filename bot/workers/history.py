@@ -9,9 +9,13 @@ from bot import clock
 from bot.assistant import client, errors
 from bot.assistant.client import Assistant
 from bot.assistant.history import History, Snapshot
+from bot.core.change import Input
 from bot.core.evidence import HISTORY_LAG_S
 from bot.core.rules.cards import HistoryShowedCards
 from bot.core.rules.notifying import Say
+from bot.core.rules.sending import MissedSendFound, OutsideTurnFound
+from bot.core.rules.turns import TurnResumed
+from bot.core.task import Task
 from bot.core.turn import Turn
 from bot.runtime.runner import TaskRunner
 from bot.views import too_large
@@ -23,14 +27,23 @@ log = structlog.get_logger()
 
 
 async def read(runner: TaskRunner, assistant: Assistant) -> History:
-    """Enough to bookmark a turn, and to look for each send whose fate is not known."""
-    turns = filter(None, [runner.task.possible_turn, *(missed.turn for missed in runner.task.missed)])
+    """Enough to bookmark a turn, and to look for each turn of ours whose fate is not known."""
+    turns = filter(None, [runner.task.possible_turn, *runner.task.expected_turns])
     bookmarks = [turn.bookmark for turn in turns]
 
     def enough(page: History) -> bool:
         return page.can_bookmark and all(map(page.reaches, bookmarks))
 
     return await _read(runner, assistant, SHORTEST_TURN if bookmarks else 1, enough, urgent=False)
+
+
+def unfollowed_turn(task: Task, known: History) -> Input | None:
+    """A turn that history shows and nobody follows: a send that came late, one that resumed, or one from outside."""
+    if late := next((missed for missed in task.missed if known.received(missed.turn.bookmark)), None):
+        return MissedSendFound(late.turn.id)
+    if task.resumable and known.has_gone_on_with(task.resumable):
+        return TurnResumed()
+    return OutsideTurnFound(known.bookmark_running()) if known.turn_active else None
 
 
 async def snapshot(runner: TaskRunner, assistant: Assistant, turn: Turn, *, urgent: bool = True) -> Snapshot:

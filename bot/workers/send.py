@@ -101,10 +101,8 @@ class Sender:
     async def _send_unless_a_turn_runs(self, drafted: sending.BeginSend) -> None:
         runner, unused = self._runner, self._runner.task.session.stage == "unused"
         known = History(messages=[], turnActive=False) if unused else await history.read(runner, self._assistant)
-        if late := next((missed for missed in runner.task.missed if known.received(missed.turn.bookmark)), None):
-            await runner.commit(sending.MissedSendFound(late.turn.id))
-        elif known.turn_active:
-            await runner.commit(sending.OutsideTurnFound(known.bookmark_running()))
+        if found := history.unfollowed_turn(runner.task, known):
+            await runner.commit(found)
         else:
             prompt = drafted.bookmark.prompt or ""
             async with runner.live.aborting:  # An abort that is still on its way would end the new turn.

@@ -109,9 +109,9 @@ async def test_a_payment_in_a_turn_from_outside_slack_names_no_asker(bot, team, 
     [session] = assistant.sessions.values()
     assistant.start_turn(session, "from a workflow", [PAYMENT])
     await team.member.reply(greeted, "and the weather?")
-    for card in (await greeted.card(), await team.approver.inbox.card()):
-        assert "Started outside Slack" in words(card)
-        assert "Asked by" not in card.text + words(card)
+    card = await team.approver.inbox.card()
+    assert "Started outside Slack" in words(card)
+    assert "Asked by" not in card.text + words(card)
     assert bot.trail("event", "askers") == [("shown", "[]")]
 
 

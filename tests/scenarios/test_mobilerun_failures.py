@@ -165,9 +165,9 @@ async def test_a_turn_that_someone_else_started_is_followed_before_ours_is_sent(
 
     start_elsewhere() if seen_in_time else assistant.faults.plan("send", Fault(when=start_elsewhere))
     await team.member.reply(thread, "two")
-    await team.approver.tap(await thread.card(), "Allow once")
+    await team.approver.tap(await team.approver.inbox.card(), "Allow once")
     await bot.rests()
-    assert (thread.reply, assistant.prompts) == (["Done.", "Theirs.", "Done."], ["one", "two"])
+    assert (thread.reply, assistant.prompts) == (["Done.", "Done."], ["one", "two"])
     assert assistant.calls["send"] == (2 if seen_in_time else 3)
 
 

@@ -160,12 +160,13 @@ class CancelHeld:
     def apply(self, change: Change) -> None:
         hold = _take_hold(change, self.actor, self.hold)
         change.task = replace(change.task, last_result=change.task.last_result or CANCELLED)
+        sending.stop_missed_sends(change, self.actor.id)
         change.notify(Cancelled(self.actor.id, len(hold.requests), hold.obstacle == "unconfirmed"))
 
 
 def enqueue(change: Change, *requests: Request) -> None:
     task = change.task
-    if task.halted and task.possible_turn:
+    if task.halted and task.stopped_by:
         raise Refusal(Reason.STOPPING)
     if not task.busy:  # Writing into someone's running turn gives no right to stop it.
         change.add_askers(authors(requests))

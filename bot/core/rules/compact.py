@@ -50,6 +50,8 @@ class DropOldText:
         change.task = replace(
             task,
             requests=replace(task.requests, held=()),
+            missed=(),
+            resumable=None,
             cards=tuple(card.retired() for card in task.cards),
             ended=tuple(replace(turn, result=replace(turn.result, last_words="")) for turn in task.ended),
             last_result=task.last_result and replace(task.last_result, last_words=""),

@@ -57,5 +57,6 @@ class Reminded:
 
 def _lacking_a_copy(task: Task, card: Card, people: tuple[UserId, ...]) -> tuple[UserId, ...]:
     """In a direct message, the card in the thread already is its starter's copy."""
-    has_one = [*card.audience.copies, task.participants.starter if is_direct_message(task.channel) else None]
+    in_their_thread = is_direct_message(task.channel) and card.origin != "outside"
+    has_one = [*card.audience.copies, task.participants.starter if in_their_thread else None]
     return tuple(person for person in people if person not in has_one)

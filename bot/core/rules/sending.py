@@ -32,6 +32,7 @@ class HoldRequests:
     def apply(self, change: Change) -> None:
         send = change.task.send
         if isinstance(send, MaybeSent):  # That it may have arrived matters more than any other obstacle.
+            _keep_looking_for(change, send.attempt)
             _leave_unconfirmed(change, send.attempt)
         elif not isinstance(send, Running):
             hold(change, self.obstacle, change.task.waiting, self.reason)
@@ -106,7 +107,7 @@ class SendChecked:
     """A turn that is running, and may or may not be ours."""
 
     def apply(self, change: Change) -> None:
-        task, send = change.task, change.task.send
+        send = change.task.send
         if not isinstance(send, MaybeSent) or send.unanswered_at is None:
             return
         attempt = send.attempt
@@ -115,13 +116,13 @@ class SendChecked:
         elif self.read_at - send.unanswered_at < HISTORY_LAG_S:
             return
         elif self.arrived == "no" and not send.hung_up:
-            others = tuple(missed for missed in task.missed if missed.turn.bookmark != attempt.turn.bookmark)
-            change.task = replace(task, missed=(*others, attempt))
+            _keep_looking_for(change, attempt)
             _never_arrived(change, attempt)
-        else:
+        elif self.running:
             _leave_unconfirmed(change, attempt)
-            if self.running:
-                _begin(change, replace(attempt.turn, bookmark=self.running, origin="unsure"))
+            begin(change, replace(attempt.turn, bookmark=self.running, origin="unsure"))
+        else:
+            HoldRequests("unconfirmed").apply(change)
 
 
 @dataclass(frozen=True)
@@ -140,12 +141,34 @@ class OutsideTurnFound:
 
     def apply(self, change: Change) -> None:
         if not change.task.possible_turn:
-            _begin(change, Turn(TurnId(change.new_id()), self.bookmark, change.now, origin="outside"))
+            begin(change, Turn(TurnId(change.new_id()), self.bookmark, change.now, origin="outside"))
 
 
 def hold(change: Change, obstacle: Obstacle, requests: tuple[Request, ...], reason: str = "") -> None:
     held = HeldRequests(HoldId(change.new_id()), obstacle, requests, reason)
     change.task = replace(change.task, requests=change.task.requests.holding(held))
+
+
+def stop_missed_sends(change: Change, by: UserId) -> None:
+    """Any whose requests were all cancelled. If one turns up after all, it is aborted."""
+    wanted = {request.post.ts for request in change.task.requests.all}
+    missed = tuple(
+        each if any(one.post.ts in wanted for one in each.requests) else replace(each, turn=each.turn.stopped(by))
+        for each in change.task.missed
+    )
+    change.task = replace(change.task, missed=missed)
+
+
+def begin(change: Change, turn: Turn) -> None:
+    task = change.task
+    notices = tuple(replace(notice, above=notice.above or turn.id) for notice in task.notices)
+    continuable = task.continuable if turn.origin == "outside" else None
+    change.task = replace(task, send=Running(turn), notices=notices, continuable=continuable)
+
+
+def _keep_looking_for(change: Change, attempt: Attempt) -> None:
+    others = tuple(missed for missed in change.task.missed if missed.turn.bookmark != attempt.turn.bookmark)
+    change.task = replace(change.task, missed=(attempt, *others))
 
 
 def _arrived(change: Change, attempt: Attempt) -> None:
@@ -156,10 +179,11 @@ def _arrived(change: Change, attempt: Attempt) -> None:
         participants=task.participants.sent(*sent),
         session=task.session.prompted(attempt.read_up_to),
         missed=(),
+        resumable=None,
     )
     for remark in attempt.remarks:
         change.notify(Remark(remark))
-    _begin(change, attempt.turn)
+    begin(change, attempt.turn)
 
 
 def _never_arrived(change: Change, attempt: Attempt) -> None:
@@ -182,8 +206,3 @@ def _cancelled(change: Change, attempt: Attempt, by: UserId, *, may_have_arrived
     change.task = replace(change.task, last_result=CANCELLED)
     if attempt.requests and not change.task.halted:
         change.notify(Cancelled(by, len(attempt.requests), may_have_arrived))
-
-
-def _begin(change: Change, turn: Turn) -> None:
-    notices = tuple(replace(notice, above=notice.above or turn.id) for notice in change.task.notices)
-    change.task = replace(change.task, send=Running(turn), notices=notices, continuable=None)

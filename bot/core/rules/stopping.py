@@ -38,6 +38,7 @@ class Stop:
         self._cancel_requests(change)
         task = replace(change.task, participants=task.participants.stopped(self.ts))
         change.task = task if task.busy else replace(task, last_result=CANCELLED)
+        sending.stop_missed_sends(change, user)
         change.audit.append(AuditFact("stopped", None, user, "stop", self.surface))
         change.hint = Refusal(Reason.REST_NOT_SENT) if self.said_more else None
 
@@ -90,10 +91,10 @@ class Halt:
         if task.busy or self.why != ROOT_DELETED:
             for user in unique(*(turn.requesters if turn else ()), *authors(task.requests.all), *ended, *askers):
                 change.notify(self.why, to=user)
-        if turn:
+        if turn and not task.has_an_outside_turn:  # That one is not ours to abort, and needs no thread.
             change.put_turn(turn.stopped(self.bot))
             delivering.withdraw_allows(change)
-        change.task = replace(change.task, halted=self.why, requests=Requests(), continuable=None)
+        change.task = replace(change.task, halted=self.why, requests=Requests(), continuable=None, resumable=None)
 
 
 @dataclass(frozen=True)

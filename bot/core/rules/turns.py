@@ -1,18 +1,21 @@
-"""A running turn shares files, and ends."""
+"""A running turn shares files, ends, and sometimes resumes."""
 
 from dataclasses import dataclass, field, replace
+from typing import get_args
 
 from bot.core.change import Change
 from bot.core.ids import TurnId, UserId
 from bot.core.post import Post
-from bot.core.requests import Request
+from bot.core.requests import AccountObstacle, Request
 from bot.core.rules import delivering, sending
 from bot.core.send import Idle
-from bot.core.turn import EndedTurn, FinalReply, Result, Turn, failed
+from bot.core.turn import EndedTurn, FinalReply, Result, Resumable, ShownText, Turn, digest_of, failed
 
 MOST_NUDGES = 2
 # After these, a message that was written beforehand must not restart the work by itself.
 _NEEDS_A_PERSON = ("session-lost", "aborted-budget", "aborted-hard-limit")
+# Mobilerun restarted, or the bot gave the turn up without seeing it end.
+_MAY_RESUME = ("aborted-shutdown", "unreadable", "ended", *get_args(AccountObstacle))
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,8 @@ class TurnEnded:
         failed_to_start = self.no_output and turn.origin == "slack" and not (had_cards or turn.stopped_by)
         if failed_to_start and turn.nudge < MOST_NUDGES:
             _nudge(change, turn)
+        elif turn.origin == "outside":
+            self._record_outside(change, turn)
         else:
             self._record(change, turn, "failed-to-start" if failed_to_start else self.outcome)
         if self.outcome == "session-lost":
@@ -62,10 +67,35 @@ class TurnEnded:
         result = Result(outcome, turn.declined, self.reply.last_words)
         ended = EndedTurn(turn.id, turn.requesters, result, seconds, self.reply, self.reasons, turn.stopped_by)
         change.task = replace(task, ended=(*task.ended, ended), last_result=result, active_at=change.now)
+        if outcome in _MAY_RESUME:
+            shown = ShownText(self.reply.starts_at + len(self.reply.text), digest_of(self.reply.text))
+            change.task = replace(change.task, resumable=Resumable(turn, outcome, shown))
         if (failed(outcome) or (outcome == "aborted-fe" and turn.stopped_by)) and not task.halted:
             if outcome in _NEEDS_A_PERSON and not turn.stopped_by:
                 sending.hold(change, "interrupted", task.waiting)
             change.task = replace(change.task, continuable=None if change.task.waiting else turn.id)
+
+    def _record_outside(self, change: Change, turn: Turn) -> None:
+        """Only so that its cards are drawn as closed, and whoever stopped it sees that it has."""
+        result, seconds = Result(self.outcome), self.at - turn.started_at
+        ended = EndedTurn(turn.id, (), result, seconds, FinalReply(), stopped_by=turn.stopped_by, origin="outside")
+        change.task = replace(change.task, ended=(*change.task.ended, ended))
+
+
+@dataclass(frozen=True)
+class TurnResumed:
+    """It goes on as a turn with a new id, below the ending that the thread already shows."""
+
+    def apply(self, change: Change) -> None:
+        task = change.task
+        if task.resumable and not task.possible_turn:
+            turn = task.resumable.turn
+            past_asks = tuple(replace(past, may_return=True) for past in turn.past_asks)
+            change.task = replace(task, resumable=None)
+            sending.begin(
+                change,
+                replace(turn, id=TurnId(change.new_id()), past_asks=past_asks, shown_before=task.resumable.shown),
+            )
 
 
 def _nudge(change: Change, turn: Turn) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import uuid
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
 Json = dict[str, Any]
@@ -47,12 +48,14 @@ class Turn:
         self.last_reply: Any = None
         self.script: asyncio.Task[None] | None = None
         self.news = asyncio.Event()
+        self.active_at = datetime.now(UTC)
 
     def emit(self, frame: Json | str) -> None:
         self.frames.append(frame)
         self.tell_listeners()
 
     def tell_listeners(self) -> None:
+        self.active_at = datetime.now(UTC)
         self.news.set()
         self.news = asyncio.Event()
 
@@ -79,7 +82,7 @@ class Turn:
 
         parts = list(filter(is_listed, self.parts))
         return [
-            message(f"user-{self.id}", "user", [{"type": "text", "text": self.prompt}]),
+            *([message(f"user-{self.id}", "user", [{"type": "text", "text": self.prompt}])] if self.prompt else []),
             *([message(f"reply-{self.id}", "assistant", parts)] if parts else []),
             *(
                 message(f"synth_question_{ident}", "assistant", [card.part], synthetic=True)
@@ -120,7 +123,7 @@ class Session:
             "costCents": 12 * len(self.turns),
             "costUsd": 0.12 * len(self.turns),
             "createdAt": A_DATE,
-            "lastActiveAt": A_DATE,
+            "lastActiveAt": f"{self.turns[-1].active_at:%Y-%m-%dT%H:%M:%S.%f}Z" if self.turns else A_DATE,
             "contextExhaustedAt": A_DATE if self.exhausted else None,
             "promptStatus": "machine_replaced" if self.replaced else "ready",
             "turnActive": self.turn_active,

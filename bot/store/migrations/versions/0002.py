@@ -12,7 +12,7 @@ down_revision = "0001"
 Json = dict[str, Any]
 
 _PAGE = 500
-_tasks = sa.table("tasks", sa.column("key"), sa.column("state"), sa.column("display"))
+_tasks = sa.table("tasks", sa.column("key"), sa.column("state"), sa.column("display"), sa.column("session"))
 _events = sa.table("events", *map(sa.column, ("identity", "task", "payload")), sa.column("received_at", sa.Double))
 
 
@@ -20,6 +20,8 @@ def upgrade() -> None:
     # A standby of the earlier release may still be running. With the column renamed, it can read and write no task.
     op.execute("ALTER TABLE tasks RENAME COLUMN record TO state")
     op.add_column("tasks", sa.Column("display", sa.Text, nullable=False, server_default="{}"))
+    op.add_column("tasks", sa.Column("session", sa.Text))
+    op.create_index("ix_tasks_session", "tasks", ["session"])
     documents = op.create_table(
         "documents", sa.Column("key", sa.Text, primary_key=True), sa.Column("body", sa.Text, nullable=False)
     )
@@ -31,9 +33,8 @@ def upgrade() -> None:
             try:
                 old = json.loads(record)
                 if old["root"]:
-                    converted.append(
-                        {"old": key, "state": json.dumps(_task(old)), "display": json.dumps(_display(old))}
-                    )
+                    state, display = json.dumps(_task(old)), json.dumps(_display(old))
+                    converted.append({"old": key, "state": state, "display": display, "session": old.get("session")})
                 else:
                     _to_events(connection, documents, old)
             except (ValueError, LookupError, TypeError):

@@ -1,0 +1,79 @@
+"""Notices turns that start or resume in a task's session while the bot is not following it."""
+
+import asyncio
+
+import structlog
+
+from bot.assistant import errors
+from bot.assistant.history import Session
+from bot.background import woken
+from bot.core.ids import SessionId, TaskKey
+from bot.core.notices import SetAside
+from bot.runtime.runner import TaskRunner
+from bot.runtime.services import Services
+from bot.runtime.workspace import Workspace
+from bot.store.records import Changes
+from bot.workers import history
+
+DOCUMENT = "watcher"
+LOOKS_AT_ONCE = 8
+
+log = structlog.get_logger()
+
+
+class Watcher:
+    def __init__(self, services: Services, workspace: Workspace) -> None:
+        self._services, self._workspace = services, workspace
+        self._seen_up_to = ""
+        """The latest `lastActiveAt` that has been dealt with. A turn may start and end between two lists."""
+        self._again: set[SessionId] = set()
+        """Sessions that have moved, but could not be looked at yet."""
+        self._refused: set[SessionId] = set()
+        """Their history can't be had, and is not asked for again until they have been idle."""
+        self._slots = asyncio.Semaphore(LOOKS_AT_ONCE)
+
+    async def run(self) -> None:
+        listed = asyncio.Event()
+        listed.set()
+        with self._services.session_list.watching(listed.set):
+            self._seen_up_to = await self._services.documents.get(DOCUMENT) or ""
+            while await woken(listed):
+                await self._look_at_what_has_moved()
+
+    async def _look_at_what_has_moved(self) -> None:
+        sessions = self._services.session_list.sessions
+        followed = {runner.task.session.id for runner in self._workspace.runners.values() if runner.task.possible_turn}
+        moved = {each.id for each in sessions.values() if each.turn_active or self._is_news(each)}
+        moved |= self._again & sessions.keys()
+        keys = await self._services.records.keys_by_session(list(moved - followed - self._refused))
+        self._again, self._refused = moved & followed, moved & self._refused
+        await asyncio.gather(*(self._look(sessions[SessionId(each)], TaskKey(keys[each])) for each in keys))
+        if (latest := max((each.last_active_at or "" for each in sessions.values()), default="")) > self._seen_up_to:
+            self._seen_up_to = latest
+            self._services.commits.add(DOCUMENT, lambda: Changes(documents={DOCUMENT: latest}))
+
+    def _is_news(self, session: Session) -> bool:
+        return bool(self._seen_up_to) and (session.last_active_at or "") > self._seen_up_to
+
+    async def _look(self, session: Session, key: TaskKey) -> None:
+        async with self._slots, self._workspace.in_memory(key) as runner:
+            try:
+                if runner and (session.turn_active or runner.task.expected_turns):
+                    await follow_any_turn(runner, self._services)
+            except (errors.Unavailable, errors.AccountProblem):
+                self._again.add(session.id)
+            except errors.AssistantError:
+                self._refused.add(session.id)
+            except Exception:
+                log.exception("a session could not be looked at", thread=key)
+                self._refused.add(session.id)
+
+
+async def follow_any_turn(runner: TaskRunner, services: Services) -> None:
+    """Reads history, and has the task take up a turn that it shows."""
+    task = runner.task
+    if task.session.stage == "unused" or task.possible_turn or isinstance(task.halted, SetAside):
+        return
+    known = await history.read(runner, services.assistant)
+    if runner.task.session.id == task.session.id and (found := history.unfollowed_turn(runner.task, known)):
+        runner.commit(found)
