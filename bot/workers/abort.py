@@ -8,8 +8,8 @@ from bot.assistant.client import Assistant
 from bot.core.notices import SetAside
 from bot.core.rules.stopping import AbortedAfterSetAside
 from bot.core.turn import Turn
+from bot.runtime import history
 from bot.runtime.runner import TaskRunner
-from bot.workers import history
 
 AGAIN_EVERY_S = 2
 HISTORY_WITHIN_S = 1

@@ -17,11 +17,11 @@ from bot.core.ids import CardId, SessionId
 from bot.core.notices import Undelivered
 from bot.core.rules import delivering
 from bot.core.rules.cards import StreamShowedCards
+from bot.runtime import history
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
 from bot.slack.budget import Priority
 from bot.views import notes
-from bot.workers import history
 
 MENTION_DELAY_AFTER_S = 5
 READ_EXPIRED_WITHIN_S = 2

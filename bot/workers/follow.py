@@ -16,10 +16,10 @@ from bot.assistant.stream import Stream
 from bot.background import first_of
 from bot.core.rules.notifying import Say
 from bot.core.task import Task
+from bot.runtime import history
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
 from bot.views import endings
-from bot.workers import history
 from bot.workers.conclude import conclude
 from bot.workers.files_out import FileSharer
 from bot.workers.listen import Listener

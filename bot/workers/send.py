@@ -15,10 +15,10 @@ from bot.core.evidence import HISTORY_LAG_S
 from bot.core.ids import SessionId
 from bot.core.rules import sending, sessions
 from bot.core.send import MaybeSent
+from bot.runtime import history
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
 from bot.slack.budget import Priority
-from bot.workers import history
 from bot.workers.context import READ_WITHIN_S
 from bot.workers.draft import Draft, draft, waiting_for_the_thread
 

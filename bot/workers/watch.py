@@ -9,11 +9,11 @@ from bot.assistant.history import Session
 from bot.background import woken
 from bot.core.ids import SessionId, TaskKey
 from bot.core.notices import SetAside
+from bot.runtime import history
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
 from bot.runtime.workspace import Workspace
 from bot.store.records import Changes
-from bot.workers import history
 
 DOCUMENT = "watcher"
 LOOKS_AT_ONCE = 8
