@@ -62,7 +62,7 @@ class SetAside:
 
 @dataclass(frozen=True)
 class News:
-    kind: Literal["session_replaced", "context_limit", "hold_expired"]
+    kind: Literal["session_replaced", "context_limit", "hold_expired", "will_not_resume"]
 
 
 ROOT_DELETED = Unreachable("thread_not_found")

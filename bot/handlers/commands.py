@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.assistant import errors
@@ -16,12 +17,13 @@ from bot.core.rules.notifying import Say
 from bot.core.rules.sessions import LeaveSession, UpdateSession
 from bot.core.rules.stopping import Stop
 from bot.core.task import Task
+from bot.runtime import history
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
 from bot.slack import intent, markup
 from bot.views import notes, status
 
-MOBILERUN_WITHIN_S = 5
+MOBILERUN_WITHIN_S, HISTORY_WITHIN_S = 5, 2
 _TITLE_CHARS = 100
 _COMMAND = re.compile(r"[`*_/]*(?:(help|status|new|archive|pin|unpin)[`*_.!?\s]*|(rename)\s*:\s*(\S.*))", re.IGNORECASE)
 
@@ -47,10 +49,14 @@ def stop_in(post: Post, bot_user: UserId, task: Task | None = None) -> intent.St
     return said if task and task.busy and not (asking or post.files or post.attached) else None
 
 
-async def stop(said: intent.Stop, post: Post, task: Task, services: Services, surface: Surface = "thread") -> Stop:
-    if not task.exists:
+async def stop(
+    said: intent.Stop, post: Post, runner: TaskRunner, services: Services, surface: Surface = "thread"
+) -> Stop:
+    if not runner.task.exists:
         raise Refusal(Reason.NO_TASK)
-    actor = await services.authority.stopper(post.user, task, in_the_thread=surface == "thread")
+    actor = await services.authority.stopper(post.user, runner.task, in_the_thread=surface == "thread")
+    if rights.may_stop(runner.task, actor) and not runner.task.busy:
+        await _notice_any_turn(runner, services)
     return Stop(actor, post.ts, surface, said_more=bool(said.rest or post.files or post.attached))
 
 
@@ -71,7 +77,15 @@ async def run(command: Command, post: Post, runner: TaskRunner, services: Servic
     return [change, Say(notes.renamed(command.title) if command.title else notes.SESSION_CHANGED[command.name])]
 
 
+async def _notice_any_turn(runner: TaskRunner, services: Services) -> None:
+    """One may have started outside Slack since the watcher last looked."""
+    with suppress(errors.AssistantError, TimeoutError):
+        async with asyncio.timeout(HISTORY_WITHIN_S):
+            await history.follow_any_turn(runner, services.assistant)
+
+
 async def _report(runner: TaskRunner, services: Services) -> str:
+    await _notice_any_turn(runner, services)
     session = await services.session_list.current(runner.task.session.id) if runner.task.session.id else None
     task = runner.task
     state = status.line(task, runner.presenter.live_state, services.policy) if task.busy else notes.resting(task.phase)

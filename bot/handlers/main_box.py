@@ -37,7 +37,7 @@ class MainBox:
             await self._personal.ask_which_to_stop(post.user, [runner.task for runner in meant])
             return []
         [runner] = meant
-        stopped = await runner.commit(await commands.stop(said, post, runner.task, self._services, "dm"))
+        stopped = await runner.commit(await commands.stop(said, post, runner, self._services, "dm"))
         told = personal.stopping(self._services.identity, post.user, stopped.task)
         await self._services.messenger.send_direct(event.identity, post.user, told)
         return [MessageHandled(post.ts, stopped.hint)]

@@ -48,7 +48,7 @@ class Messages:
         if in_main_box and (stopped := await self._main_box.stop(event)) is not None:
             return stopped
         if said := commands.stop_in(post, self._bot_user, task):
-            return [await commands.stop(said, post, task, self._services), asking.MessageHandled(post.ts)]
+            return [await commands.stop(said, post, runner, self._services), asking.MessageHandled(post.ts)]
         if command and event.mentioned and event.missed and clock.now() - float(post.ts) > LATE_AFTER_S:
             return [asking.MessageHandled(post.ts, Refusal(Reason.COMMAND_MISSED))]
         if in_main_box and command == commands.Command("status"):

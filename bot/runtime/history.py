@@ -1,4 +1,4 @@
-"""Reads the end of a task's history, for all of its workers."""
+"""Reads the end of a task's history."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,6 +11,7 @@ from bot.assistant.client import Assistant
 from bot.assistant.history import History, Snapshot
 from bot.core.change import Input
 from bot.core.evidence import HISTORY_LAG_S
+from bot.core.notices import SetAside
 from bot.core.rules.cards import HistoryShowedCards
 from bot.core.rules.notifying import Say
 from bot.core.rules.sending import MissedSendFound, OutsideTurnFound
@@ -35,6 +36,16 @@ async def read(runner: TaskRunner, assistant: Assistant) -> History:
         return page.can_bookmark and all(map(page.reaches, bookmarks))
 
     return await _read(runner, assistant, SHORTEST_TURN if bookmarks else 1, enough, urgent=False)
+
+
+async def follow_any_turn(runner: TaskRunner, assistant: Assistant) -> None:
+    """Has an idle task take up a turn that history shows."""
+    task = runner.task
+    if task.session.stage == "unused" or task.possible_turn or isinstance(task.halted, SetAside):
+        return
+    known = await read(runner, assistant)
+    if runner.task.session.id == task.session.id and (found := unfollowed_turn(runner.task, known)):
+        runner.commit(found)
 
 
 def unfollowed_turn(task: Task, known: History) -> Input | None:

@@ -15,6 +15,7 @@ _NEWS = {
         "⚠️ This session has used up its context, so the assistant can't take in more. "
         "Mention me with `new` for a fresh one."
     ),
+    "will_not_resume": "⏹️ If Mobilerun goes on with that turn after all, I'll stop it.",
     "hold_expired": "Nobody confirmed the request above for a week, so I dropped it.",
 }
 _UNDELIVERED = {

@@ -8,9 +8,7 @@ from bot.assistant import errors
 from bot.assistant.history import Session
 from bot.background import woken
 from bot.core.ids import SessionId, TaskKey
-from bot.core.notices import SetAside
 from bot.runtime import history
-from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
 from bot.runtime.workspace import Workspace
 from bot.store.records import Changes
@@ -59,7 +57,7 @@ class Watcher:
         async with self._slots, self._workspace.in_memory(key) as runner:
             try:
                 if runner and (session.turn_active or runner.task.expected_turns):
-                    await follow_any_turn(runner, self._services)
+                    await history.follow_any_turn(runner, self._services.assistant)
             except (errors.Unavailable, errors.AccountProblem):
                 self._again.add(session.id)
             except errors.AssistantError:
@@ -67,13 +65,3 @@ class Watcher:
             except Exception:
                 log.exception("a session could not be looked at", thread=key)
                 self._refused.add(session.id)
-
-
-async def follow_any_turn(runner: TaskRunner, services: Services) -> None:
-    """Reads history, and has the task take up a turn that it shows."""
-    task = runner.task
-    if task.session.stage == "unused" or task.possible_turn or isinstance(task.halted, SetAside):
-        return
-    known = await history.read(runner, services.assistant)
-    if runner.task.session.id == task.session.id and (found := history.unfollowed_turn(runner.task, known)):
-        runner.commit(found)

@@ -77,6 +77,15 @@ async def test_a_resumed_turn_that_begins_its_text_anew_is_shown_whole(assistant
     assert thread.reply == ["Before.", "Starting over, from the top."]
 
 
+async def test_a_turn_that_resumes_after_a_stop_is_aborted(team, assistant, cut_off):
+    thread, session = cut_off
+    await team.member.reply(thread, "stop")
+    await thread.shows("I'll stop it")
+    resume(assistant, session, PAYMENT)
+    await thread.ends(f"Stopped by <@{team.member.id}>")
+    assert (session.turns[-1].outcome, assistant.decisions) == ("aborted-fe", [])
+
+
 async def test_continue_on_a_turn_that_has_just_resumed_follows_it_first(bot, team, assistant, cut_off):
     thread, session = cut_off
     assistant.faults.plan("list", Fault(503, times=math.inf))
@@ -157,7 +166,7 @@ async def test_an_outside_question_is_left_to_mobilerun(bot, team, assistant, ti
     assert "secret" not in str(bot.query("SELECT * FROM audit")) + thread.text
 
 
-@pytest.mark.parametrize("noticed_yet", [True])
+@pytest.mark.parametrize("noticed_yet", [True, False])
 async def test_status_and_stop_are_true_for_an_outside_turn(bot, team, assistant, resting, noticed_yet):
     thread, session = resting
     if not noticed_yet:

@@ -6,7 +6,7 @@ from bot.core import rights
 from bot.core.card import MaybeDelivered, Surface
 from bot.core.change import AuditFact, Change
 from bot.core.ids import MessageTs, UserId, unique
-from bot.core.notices import ROOT_DELETED, Cancelled, SetAside, Unreachable
+from bot.core.notices import ROOT_DELETED, Cancelled, News, SetAside, Unreachable
 from bot.core.refusal import Reason, Refusal
 from bot.core.requests import Request, Requests, authors
 from bot.core.rights import Actor
@@ -26,7 +26,8 @@ class Stop:
 
     def apply(self, change: Change) -> None:
         task, user = change.task, self.actor.id
-        if self.round is None and not (task.busy or task.requests.held):
+        may_resume = task.resumable if task.resumable and not task.resumable.turn.stopped_by else None
+        if self.round is None and not (task.busy or task.requests.held or may_resume):
             raise Refusal(Reason.NOTHING_TO_STOP)
         rights.check_may_stop(task, self.actor)
         if self.round is not None and (self.round != task.round or not task.busy):
@@ -35,6 +36,10 @@ class Stop:
         if turn and (not turn.asked_at or self._covers(turn.asked_at)):
             change.put_turn(turn.stopped(user))
             delivering.withdraw_allows(change)
+        if may_resume:
+            change.task = replace(change.task, resumable=replace(may_resume, turn=may_resume.turn.stopped(user)))
+        if may_resume and not task.busy:
+            change.notify(News("will_not_resume"))
         self._cancel_requests(change)
         task = replace(change.task, participants=task.participants.stopped(self.ts))
         change.task = task if task.busy else replace(task, last_result=CANCELLED)
