@@ -164,6 +164,9 @@ class People:
                     self.tap(approver, stalled.verdict.replace("dismiss", "reject") if stalled else "reject", card)
                 if stalled and world.task.card(card.id) in world.task.undecided_cards:
                     world.commit(Stop(APPROVERS[1], world.tick()))  # Too few may send the same choice again.
+            for card in world.task.open_cards:
+                if not card.for_slack and world.running:
+                    world.show(replace(card.ask, open=False))  # Answered in the dashboard.
             if world.running and not world.running.open_asks:
                 world.running.outcome = "completed"
             self.check_counts()

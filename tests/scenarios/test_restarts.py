@@ -134,7 +134,7 @@ async def test_nothing_is_sent_while_the_store_cannot_record_it(bot, team, assis
 
 
 async def test_a_task_that_cannot_be_read_affects_no_other(bot, team, logs):
-    await bot.execute("INSERT INTO tasks VALUES ('C1:1', '{broken', 1, NULL, '{}')")
+    await bot.execute("INSERT INTO tasks (key, state, open) VALUES ('C1:1', '{broken', 1)")
     await bot.restart()
     await (await team.member.mention("go")).ends()
     assert bot.query("SELECT state FROM tasks WHERE key = 'C1:1'") == [("{broken",)]
