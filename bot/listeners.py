@@ -63,7 +63,8 @@ def listen(app: AsyncApp, identity: Identity, inbox: Inbox, chatter: Chatter, mo
 
     @app.action(
         re.compile(
-            "^(once|always|reject|answer|dismiss|use_message|stop|stop_and_send|continue|release|discard|send_reason)$"
+            "^(once|always|reject|answer|dismiss|use_message|stop|stop_and_send|continue|release|discard|send_reason"
+            "|screen|screen_picked)$"
         )
     )
     async def button(ack: AsyncAck, body: Json) -> None:

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from bot import unicode
 from bot.assistant.cards import Choice
+from bot.assistant.devices import Devices
 from bot.assistant.errors import Gone, Rejected, TooLarge
 from bot.assistant.files import Files
 from bot.assistant.history import History, Session
@@ -35,6 +36,7 @@ class Assistant:
         self._persona = {"agent": agent} if agent else {}
         self._history_readers = [self._history_by_query, self._history_by_path]
         self.files = Files(self._http)
+        self.devices = Devices(self._http)
 
     async def close(self) -> None:
         await self._http.close()

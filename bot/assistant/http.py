@@ -34,9 +34,9 @@ class Http:
             response = await self._calls.request(method, self.base_url.join(path), headers=headers, **request)
             return await checked(response)
 
-    async def open(self, path: str, query: dict[str, Any]) -> httpx.Response:
-        """A GET whose body the caller reads, and closes."""
-        request = self._calls.build_request("GET", self.base_url.join(path), headers=self.credentials, params=query)
+    async def open(self, path: str, query: dict[str, Any], method: str = "GET") -> httpx.Response:
+        """A call whose body the caller reads, and closes."""
+        request = self._calls.build_request(method, self.base_url.join(path), headers=self.credentials, params=query)
         with typed_errors():
             return await checked(await self._calls.send(request, stream=True))
 

@@ -24,6 +24,7 @@ AuditEvent = Literal[
     "closed",
     "stopped",
     "reason",
+    "screen",
 ]
 
 

@@ -53,6 +53,18 @@ class Reason(StrEnum):
     MOBILERUN_FAILED = "Mobilerun refused"
     ACCOUNT = "the account refused"
 
+    MAY_NOT_SEE_SCREENS = "no right to see a screen"
+    NO_SUCH_PHONE = "no such phone"
+    PHONE_NOT_RUNNING = "the phone was not running"
+    NO_PHONE_RUNNING = "no phone was running"
+    PICK_A_PHONE = "no phone was picked"
+    TOO_MANY_PHONES = "too many phones to list"
+    NO_DEVICE_SCOPE = "the key may not use devices"
+    NO_PICTURE = "the answer was no picture"
+    PICTURE_MISSED = "asked too long ago"
+    TOO_MANY_PICTURES = "too many pictures a minute"
+    FILE_NOT_SHARED = "Slack did not confirm the file"
+
 
 class Refusal(Exception):
     def __init__(self, reason: Reason, people: Sequence[str] = (), **facts: str | int) -> None:

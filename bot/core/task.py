@@ -30,6 +30,8 @@ class Task:
     participants: Participants = field(default_factory=Participants)
     session: Session = field(default_factory=Session)
     uploads: tuple[Upload, ...] = ()
+    phone: str | None = None
+    """The id or name of the last device that a card named, or that someone had a picture of."""
 
     requests: Requests = field(default_factory=Requests)
     send: SendState = field(default_factory=Idle)

@@ -14,6 +14,7 @@ from bot.core.rules.stopping import Stop, StopAndSend
 from bot.core.task import Task
 from bot.handlers import answers
 from bot.handlers.modals import fill_modal
+from bot.handlers.screen import Screens
 from bot.runtime.home import Home
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
@@ -24,8 +25,9 @@ from bot.views import approval, rejection
 
 
 class Buttons:
-    def __init__(self, services: Services, home: Home) -> None:
+    def __init__(self, services: Services, home: Home, screens: Screens) -> None:
         self._services, self._authority, self._home = services, services.authority, home
+        self._screens = screens
 
     async def tapped(self, tap: ButtonTapped, runner: TaskRunner) -> Sequence[Input]:
         task, button = runner.task, tap.button
@@ -40,6 +42,8 @@ class Buttons:
                 if button.action == "stop_and_send":
                     return [StopAndSend(actor, button.round)]
                 return [Stop(actor, tap.ts, tap.surface, button.round)]
+            case buttons.Screen():
+                return await self._screens.tapped(tap, button, task)
             case buttons.Rejection():
                 return [await self._on_rejection(tap, button, task)]
             case buttons.Continue():

@@ -24,20 +24,29 @@ from bot.slack import intent, markup
 from bot.views import notes, status
 
 MOBILERUN_WITHIN_S, HISTORY_WITHIN_S = 5, 2
-_TITLE_CHARS = 100
-_COMMAND = re.compile(r"[`*_/]*(?:(help|status|new|archive|pin|unpin)[`*_.!?\s]*|(rename)\s*:\s*(\S.*))", re.IGNORECASE)
+_ARGUMENT_CHARS = 100
+_COMMAND = re.compile(
+    r"[`*_/]*(?:(help|status|new|archive|pin|unpin|devices|screen)[`*_.!?\s]*|(rename|screen)\s*:\s*(\S.*))",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
 class Command:
     name: str
-    title: str | None = None
+    argument: str | None = None
+
+    @property
+    def is_private(self) -> bool:
+        """Whether it is one of `private_commands.py`."""
+        return self.name in ("devices", "screen")
 
 
 def read(text: str) -> Command | None:
     if not (match := _COMMAND.fullmatch(text)):
         return None
-    return Command((match[1] or match[2]).lower(), markup.to_plain(match[3], {})[:_TITLE_CHARS] if match[3] else None)
+    name, argument = (match[1] or match[2]).lower(), markup.to_plain(match[3] or "", {})[:_ARGUMENT_CHARS]
+    return Command(name, (argument.strip("`*_\"'“”‘’<>.!? ") if name == "screen" else argument) or None)
 
 
 def stop_in(post: Post, bot_user: UserId, task: Task | None = None) -> intent.Stop | None:
@@ -70,11 +79,13 @@ async def run(command: Command, post: Post, runner: TaskRunner, services: Servic
         rights.check_may_ask(actor)
         return [Say(await _report(runner, services))]
     leaves = command.name in ("new", "archive")
-    change = LeaveSession(actor, post.ts, command.name == "archive") if leaves else UpdateSession(actor, command.title)
+    change = (
+        LeaveSession(actor, post.ts, command.name == "archive") if leaves else UpdateSession(actor, command.argument)
+    )
     runner.check(change)  # Before anything is done at Mobilerun.
     if command.name != "new" and (session := runner.task.session.id):
         await _update_session(command, session, services)
-    return [change, Say(notes.renamed(command.title) if command.title else notes.SESSION_CHANGED[command.name])]
+    return [change, Say(notes.renamed(command.argument) if command.argument else notes.SESSION_CHANGED[command.name])]
 
 
 async def _notice_any_turn(runner: TaskRunner, services: Services) -> None:
@@ -97,7 +108,7 @@ async def _update_session(command: Command, session: SessionId, services: Servic
     try:
         async with asyncio.timeout(MOBILERUN_WITHIN_S):
             await services.assistant.update_session(
-                session, title=command.title, pinned=pinned, archive=command.name == "archive"
+                session, title=command.argument, pinned=pinned, archive=command.name == "archive"
             )
     except errors.Gone:
         if command.name != "archive":

@@ -12,9 +12,12 @@ from bot.core.change import AuditFact, Change, Input
 from bot.core.refusal import Reason, Refusal
 from bot.handlers import ordering
 from bot.handlers.buttons import Buttons
+from bot.handlers.caller import AuditedRefusal
 from bot.handlers.main_box import MainBox
 from bot.handlers.messages import Messages
 from bot.handlers.modals import fill_modal
+from bot.handlers.private_commands import PrivateCommands
+from bot.handlers.screen import Screens
 from bot.handlers.slash_command import SlashCommands
 from bot.runtime.home import Home
 from bot.runtime.messenger import NotPosted
@@ -27,7 +30,7 @@ from bot.store.audit import Entry
 from bot.store.patience import until_the_store_answers
 from bot.views import approval, audit_entry, notices, refusals
 
-_SLIPS = (Reason.UNANSWERED, Reason.BAD_NUMBERS, Reason.NOT_AN_OPTION)
+_SLIPS = (Reason.UNANSWERED, Reason.BAD_NUMBERS, Reason.NOT_AN_OPTION, Reason.PICK_A_PHONE)
 """Refusals of a tap that are of no interest to an auditor."""
 
 log = structlog.get_logger()
@@ -37,9 +40,11 @@ class Dispatcher:
     def __init__(self, services: Services, home: Home, main_box: MainBox) -> None:
         self._services, self._home = services, home
         self._lines = ordering.Lines(services.background)
-        self._messages = Messages(services, main_box)
-        self._buttons = Buttons(services, home)
-        self._slash_commands = SlashCommands(services, home)
+        screens = Screens(services)
+        private = PrivateCommands(services, screens)
+        self._messages = Messages(services, main_box, private)
+        self._buttons = Buttons(services, home, screens)
+        self._slash_commands = SlashCommands(services, home, private)
 
     def __call__(self, event_id: int, event: events.Event, runner: TaskRunner | None) -> asyncio.Task[None]:
         order = ordering.order_of(event, runner.task if runner else None, self._services.identity.bot_user)
@@ -48,6 +53,9 @@ class Dispatcher:
     async def _handle(self, event_id: int, event: events.Event, runner: TaskRunner | None) -> None:
         try:
             await until_slack_answers(until_the_store_answers, self._take, event_id, event, runner)
+        except AuditedRefusal as audited:
+            self._services.commits.add(events.as_row(event)[1], event=event_id, entries=[audited.entry])
+            self._tell(event, audited.refusal)
         except Refusal as refusal:
             await self._refuse(event_id, event, runner, refusal)
         except Refused as error:

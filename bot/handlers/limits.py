@@ -12,6 +12,7 @@ from bot.core.refusal import Reason, Refusal
 MESSAGE_CHARS = 30_000
 REQUESTS_PER_MINUTE = 120
 TASKS_PER_APP_HOUR = 60
+PICTURES_PER_MINUTE = 20
 STARTS_AT_ONCE, START_EVERY_S = 2, 0.1
 
 
@@ -28,6 +29,10 @@ class Admission:
     def check_rate(self, user: UserId, written_at: float) -> None:
         if not self._admits(user, written_at, REQUESTS_PER_MINUTE, 60):
             raise Refusal(Reason.TOO_FAST, limit=REQUESTS_PER_MINUTE)
+
+    def check_picture_rate(self, user: UserId, asked_at: float) -> None:
+        if not self._admits(f"picture:{user}", asked_at, PICTURES_PER_MINUTE, 60):
+            raise Refusal(Reason.TOO_MANY_PICTURES, limit=PICTURES_PER_MINUTE)
 
     def admits_app(self, app: str, written_at: float) -> bool:
         return self._admits(app, written_at, TASKS_PER_APP_HOUR, 3600)

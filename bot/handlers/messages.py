@@ -17,7 +17,9 @@ from bot.core.rules.notifying import Say
 from bot.core.rules.stopping import Halt
 from bot.core.task import Task
 from bot.handlers import apps, commands, limits, out_of_order
+from bot.handlers.caller import Caller
 from bot.handlers.main_box import MainBox
+from bot.handlers.private_commands import PrivateCommands
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
 from bot.slack import intent, markup
@@ -27,8 +29,8 @@ from bot.views import notes
 
 
 class Messages:
-    def __init__(self, services: Services, main_box: MainBox) -> None:
-        self._services, self._main_box = services, main_box
+    def __init__(self, services: Services, main_box: MainBox, private: PrivateCommands) -> None:
+        self._services, self._main_box, self._private = services, main_box, private
         self._admission = limits.Admission()
         self._bot_user = services.identity.bot_user
 
@@ -53,6 +55,8 @@ class Messages:
             return [asking.MessageHandled(post.ts, Refusal(Reason.COMMAND_MISSED))]
         if in_main_box and command == commands.Command("status"):
             return await self._main_box.list_tasks(event)
+        if command and event.mentioned and command.is_private:
+            return [*await self._private.run(command, Caller(event), task), asking.MessageHandled(post.ts)]
         if command and event.mentioned:
             return [*await commands.run(command, post, runner, self._services), asking.MessageHandled(post.ts)]
         if (not event.mentioned and post.user != task.participants.starter) or self._asks_nothing(event):

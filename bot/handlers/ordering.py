@@ -32,11 +32,13 @@ def order_of(event: events.Event, task: Task | None, bot_user: UserId) -> Order:
             # A Stop waits for nothing, unless what it is to stop may be among the events before it.
             return Order(((task.key, post.ts),), also_awaits=() if task.busy else (starts,), also_delays=(vetoes,))
         case events.MessagePosted(post=post):
-            is_command = commands.read(markup.without_address(post.text, bot_user))
+            command = commands.read(markup.without_address(post.text, bot_user))
+            if command and command.is_private:  # It may take seconds, and no other event depends on it.
+                return Order(((task.key, post.ts),))
             return Order(
                 ((task.key, post.ts), (task.key, "messages", post.user)),
                 also_awaits=(housekeeping,) if task.exists else (starts,),
-                also_delays=(housekeeping,) if is_command else (starts,),
+                also_delays=(housekeeping,) if command else (starts,),
             )
         case events.MessageEdited(post=Post(ts=ts)) | events.MessageDeleted(ts=ts):
             return Order(((task.key, ts),))

@@ -7,7 +7,10 @@ from bot.core.ids import MessageTs
 from bot.core.post import Post
 from bot.core.refusal import Reason, Refusal
 from bot.core.requests import STALE_AFTER_S
+from bot.core.task import Task
 from bot.handlers import commands, limits
+from bot.handlers.caller import Caller
+from bot.handlers.private_commands import PrivateCommands
 from bot.runtime.home import Home
 from bot.runtime.messenger import NotPosted
 from bot.runtime.services import Services
@@ -17,14 +20,17 @@ from bot.views import notes, notices
 
 
 class SlashCommands:
-    def __init__(self, services: Services, home: Home) -> None:
-        self._services, self._home = services, home
+    def __init__(self, services: Services, home: Home, private: PrivateCommands) -> None:
+        self._services, self._home, self._private = services, home, private
 
     async def run(self, command: events.SlashCommand) -> None:
         services, bot_user = self._services, self._services.identity.bot_user
         if not (text := markup.without_address(command.text, bot_user)):
             return services.messenger.respond(command, notes.YOUR_TASKS, await self._home.task_list(command.user))
-        if commands.read(text) or intent.read_stop(text, bot_user):
+        if (named := commands.read(text)) and named.is_private:
+            await self._private.run(named, Caller(command), Task(command.channel, MessageTs("")))
+            return None
+        if named or intent.read_stop(text, bot_user):
             raise Refusal(Reason.HELP)
         await services.authority.requester(command.user, command.channel)
         if clock.now() - command.at > STALE_AFTER_S:

@@ -163,7 +163,7 @@ class TaskRunner:
 
     def _snapshot(self) -> Changes:
         task, self.stored_as_open = self._task, not self.at_rest
-        if not task.exists and self.at_rest:
+        if not (task.exists or task.phone) and self.at_rest:
             return Changes(removed=[task.key])
         display = self.presenter.display.model_dump_json(exclude_defaults=True)
         return Changes(

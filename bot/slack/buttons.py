@@ -67,8 +67,17 @@ class Held:
     hold: HoldId
 
 
+@dataclass(frozen=True)
+class Screen:
+    """`screen_picked` is the button under the select of phones."""
+
+    action: Literal["screen", "screen_picked"]
+    card: CardId
+    """Empty on the status line."""
+
+
 CardButton = Choice | FullRequest | Submit | UseMessage
-Button = CardButton | Rejection | Stop | Continue | Held
+Button = CardButton | Rejection | Stop | Continue | Held | Screen
 
 
 def element(label: str, task: TaskKey, button: Button, **extras: Any) -> blocks.Block:
@@ -95,4 +104,6 @@ def parse(action: str, reference: str) -> Button | None:
             return Continue("continue", TurnId(turn))
         case "release" | "discard" as choice, [hold]:
             return Held(choice, HoldId(hold))
+        case "screen" | "screen_picked" as step, [card]:
+            return Screen(step, CardId(card))
     return None

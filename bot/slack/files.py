@@ -121,9 +121,20 @@ async def upload(slack: Slack, name: str, content: IO[bytes]) -> str:
     return str(slot["file_id"])
 
 
-async def share(slack: Slack, file_id: str, channel: str, root: str, *, check_first: bool) -> None:
+async def share(
+    slack: Slack,
+    file_id: str,
+    channel: str,
+    root: str | None,
+    *,
+    check_first: bool,
+    comment: str | None = None,
+    after_ts: str | None = None,
+) -> None:
+    """`check_first` looks for the file among the messages since `after_ts`, in case an earlier try shared it."""
+
     async def is_there() -> bool:
-        thread = messages_after(slack, channel, root, None)
+        thread = messages_after(slack, channel, root, after_ts)
         return file_id in [file["id"] async for message in thread for file in message.get("files") or []]
 
     if check_first and await is_there():
@@ -135,6 +146,7 @@ async def share(slack: Slack, file_id: str, channel: str, root: str, *, check_fi
             files=[{"id": file_id}],
             channel_id=channel,
             thread_ts=root,
+            initial_comment=comment,
         )
     except Refused:
         # An upload can be completed only once, and its message appears a moment later.

@@ -6,7 +6,7 @@ from bot.core.task import Task
 from bot.slack import blocks, buttons, limits
 from bot.slack.blocks import Block
 from bot.slack.outbox.wanted import Content
-from bot.views import card_outcome, request_details
+from bot.views import card_outcome, phones, request_details
 from bot.views.format import people, quoted
 
 _DETAILS_SIZE = limits.SECTION_SIZE
@@ -50,7 +50,7 @@ def card_blocks(task: Task, card: Card, terms: Terms, thread_link: str | None) -
         *blocks.text_sections(approval.summary or ""),
         {"type": "context", "elements": [named, blocks.mrkdwn(" ".join([about, *_conditions(task, card, terms)]))]},
     ]
-    return shown if card.closed else [*shown, _buttons(task, card, terms)]
+    return shown if card.closed else [*shown, *_buttons(task, card, terms)]
 
 
 def full_request(card: Card) -> Block:
@@ -86,7 +86,8 @@ def _conditions(task: Task, card: Card, terms: Terms) -> list[str]:
     return conditions
 
 
-def _buttons(task: Task, card: Card, terms: Terms) -> Block:
+def _buttons(task: Task, card: Card, terms: Terms) -> list[Block]:
+    """In two rows, so that a narrow screen hides none: first the ways to look, then the decisions."""
     confirm = {
         "title": blocks.plain("Always allow this action?"),
         "text": blocks.plain(
@@ -107,7 +108,9 @@ def _buttons(task: Task, card: Card, terms: Terms) -> Block:
         for choice, extras in every
         if choice.action in card.choices(terms)
     ]
-    return blocks.actions([*choices, buttons.element("Full request", task.key, buttons.FullRequest("view", card.id))])
+    in_full = buttons.element("Full request", task.key, buttons.FullRequest("view", card.id))
+    rows = [[in_full, phones.show_screen(task.key, card)], choices]
+    return [blocks.actions(row) for row in rows if row]
 
 
 def _approval(card: Card) -> Approval:

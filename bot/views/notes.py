@@ -13,6 +13,7 @@ HELP = (
     "Tell me what to do on a phone, and I'll work on it in a thread. Each thread is one task.\n"
     "In a task's thread, mention me with just one of these:\n"
     "`status` · `stop` · `new` (fresh session) · `pin` · `unpin` · `rename: title` · `archive`\n"
+    "Anywhere: `devices` lists the phones, and `screen` or `screen: name` sends you a picture of one.\n"
     "`/mobilerun &lt;task&gt;` opens a thread, and `/mobilerun` lists your tasks."
 )
 YOUR_TASKS = "Your tasks"

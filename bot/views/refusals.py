@@ -74,6 +74,20 @@ _WORDS = {
     Reason.NOTHING_OF_YOURS: "None of your tasks is running.",
     Reason.STOP_FIRST: "This task is still running. Say `stop` first, or wait for it to end.",
     Reason.MOBILERUN_FAILED: "Mobilerun didn't take that. Try again in a moment.",
+    Reason.MAY_NOT_SEE_SCREENS: "A screen can show anything, so only approvers and full members may see one.",
+    Reason.NO_SUCH_PHONE: "The Mobilerun account has no phone that matches “{phone}”. `/mobilerun devices` lists them.",
+    Reason.PHONE_NOT_RUNNING: "{phone} isn't running (its state is “{state}”), so it has no screen to show.",
+    Reason.NO_PHONE_RUNNING: "No phone is running, so there is no screen to show. `/mobilerun devices` lists them.",
+    Reason.PICK_A_PHONE: "Choose a phone first, then press Show screen.",
+    Reason.TOO_MANY_PHONES: "I can list up to {limit:,} phones, and there are more. `screen: name` finds one.",
+    Reason.NO_DEVICE_SCOPE: (
+        "The bot's API key may not list phones or capture their screens. "
+        "The Mobilerun account's owner must give it that scope."
+    ),
+    Reason.NO_PICTURE: "Mobilerun's answer was no picture, or was over {limit} MB. Try again in a moment.",
+    Reason.PICTURE_MISSED: "I was away when you asked for that screen, so I took no picture. Ask again for one.",
+    Reason.TOO_MANY_PICTURES: "I take up to {limit} pictures a minute for one person. Ask again shortly.",
+    Reason.FILE_NOT_SHARED: "Slack didn't confirm the file that I sent you (`{code}`). If it isn't there, ask again.",
 }
 
 

@@ -10,7 +10,7 @@ from bot.core.task import Phase, Task
 from bot.policy import Policy
 from bot.slack import blocks, buttons
 from bot.slack.outbox.wanted import Content
-from bot.views import endings
+from bot.views import endings, phones
 from bot.views.format import people, quoted
 
 Trouble = Obstacle | Literal["unanswered", "slack"]
@@ -72,7 +72,8 @@ def message(task: Task, live: LiveState, policy: Policy) -> Content:
     if not task.stopped_by:
         label = "Cancel" if live.queue_position else "Stop"
         shown["accessory"] = buttons.element(label, task.key, buttons.Stop("stop", task.round))
-    return Content(text, [shown])
+    has_no_screen = task.stopped_by or live.queue_position
+    return Content(text, [shown] if has_no_screen else [shown, blocks.actions([phones.show_screen(task.key)])])
 
 
 def _outside_turn(task: Task, policy: Policy) -> str:

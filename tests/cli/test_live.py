@@ -26,7 +26,7 @@ from tests.support.time_travel import VirtualTime
 SLACK_STEPS = [f"Slack {step}" for step in ("post", "edit", "stream", "approval card", "question card", "file")]
 MOBILERUN_STEPS = [
     f"Mobilerun {step}"
-    for step in ("session", "question", "history", "file", "attachment", "re-attach", "abort", "formats")
+    for step in ("devices", "session", "question", "history", "file", "attachment", "re-attach", "abort", "formats")
 ]
 STEPS = [*SLACK_STEPS, "Slack clean-up", *MOBILERUN_STEPS, "Mobilerun clean-up"]
 ALWAYS = {"times": math.inf}
@@ -76,7 +76,11 @@ def left_behind(sandbox):
 async def test_every_step_passes_on_sound_services_in_one_dm_with_no_socket(live, sandbox, slack, assistant, team):
     seen = set()
     slack.workspace.on_write = lambda message: seen.add((message.channel, len(slack.delivery.sockets)))
+    assistant.devices.add("hush")
+    assistant.devices.add("hush too", "stopped")
     result = await live()
+    assert result.ok["Mobilerun devices"].startswith("2 listed (1 ready, 1 stopped)")
+    assert assistant.calls["capture"] == 0
     assert (result.healthy, list(result.ok), left_behind(sandbox)) == (True, STEPS, [])
     assert (seen, slack.rate_limited) == ({(team.approver.direct_channel, 0)}, {})
     assert assistant.decisions == [[[{"label": "Amber"}]]]

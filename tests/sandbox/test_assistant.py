@@ -31,3 +31,17 @@ async def test_the_official_sdk_accepts_every_answer_under_strict_validation(ass
         slot = await sdk.files.upload_url(filename="empty", mime_type="text/plain", size_bytes=0)
         assert (await sdk.files.confirm(slot.file_id)).state == "ready"
         assert (await sdk.files.delete(slot.file_id)).ok
+
+
+async def test_the_official_sdk_accepts_the_devices_and_their_pictures(assistant):
+    async with AsyncMobilerun(api_key=API_KEY, base_url=f"{assistant.url}/v1", _strict_response_validation=True) as sdk:
+        assert (await sdk.devices.list()).items is None
+        phones = [assistant.devices.add(f"Pixel {number}") for number in range(25)]
+        assistant.devices.add("iPhone", "stopped", "ios")
+        assistant.devices.add("Sold", "terminated")
+        first, second = await sdk.devices.list(), await sdk.devices.list(page=2)
+        assert [(len(page.items), page.pagination.has_next) for page in (first, second)] == [(20, True), (6, False)]
+        for query in ({"state": ["stopped"]}, {"platform": "ios"}, {"search": "PHON"}, {"name": "Phone"}):
+            assert [item.name for item in (await sdk.devices.list(**query)).items] == ["iPhone"]
+        picture = await sdk.devices.screenshots.with_raw_response.capture(phones[0].id)
+        assert (picture.headers["Content-Type"], (await picture.read())[:4]) == ("image/png", b"\x89PNG")

@@ -119,7 +119,7 @@ async def test_always_is_withdrawn_when_mobilerun_refuses_it(team, assistant, pa
     assistant.faults.plan("decide", Fault(400, {"message": "no"}))
     await team.approver.tap(card, "Always allow")
     await thread.shows("doesn't accept Always")
-    await until(lambda: labels(card) == ["Allow once", "Reject", "Full request"])
+    await until(lambda: labels(card) == ["Full request", "Show screen", "Allow once", "Reject"])
     await team.approver.open_home()
     assert "Always allowed" not in words(await team.approver.home("Waiting for you"))
 
@@ -194,7 +194,7 @@ async def test_an_approval_of_unexpected_shape_can_only_be_rejected(team, assist
     assistant.will(raise_card("hitl-approval", payload))
     thread = await team.member.mention("pay")
     card = await thread.card()
-    assert labels(card) == ["Reject", "Full request"]
+    assert labels(card) == ["Full request", "Show screen", "Reject"]
     await team.approver.tap(card, "Reject")
     await thread.ends("was rejected")
     assert assistant.decisions == ["reject"]

@@ -79,7 +79,8 @@ async def test_stop_follows_a_long_reply_down_the_thread_and_is_never_missing(bo
     while len(thread.reply) < 3:
         assert "Stop" in thread.buttons
         await time.passes(0.5)
-    await until(lambda: thread.buttons == ["Stop"] and "Stop" in map(" ".join, map(labels, thread.messages[-2:])))
+    one_line = ["Stop", "Show screen"]
+    await until(lambda: thread.buttons == one_line and one_line in map(labels, thread.messages[-2:]))
     assert first not in thread.messages
     await bot.restart()
     gate.open()

@@ -199,7 +199,7 @@ async def test_an_allow_that_is_in_flight_when_the_request_changes_is_unconfirme
 @pytest.mark.parametrize(
     ("step", "label", "call", "offered", "sent", "shown"),
     [
-        (PAYMENT, "Allow once", "decide", ["Allow once", "Full request"], "once", "Allowed once"),
+        (PAYMENT, "Allow once", "decide", ["Full request", "Show screen", "Allow once"], "once", "Allowed once"),
         (DAY, "Submit", "answer", ["Submit"], FRIDAY, "Answered"),
     ],
     ids=["approval", "question"],

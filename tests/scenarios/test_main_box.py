@@ -20,7 +20,7 @@ async def test_stop_reaches_the_one_task_that_is_running(team, assistant, wordin
     await team.member.dm(wording)
     await thread.ends("Stopped by")
     assert "|mine>" in words(await team.member.inbox.shows("Stopping"))
-    assert ([turn.prompt for turn in assistant.running], others.buttons) == (["theirs"], ["Stop"])
+    assert ([turn.prompt for turn in assistant.running], others.buttons) == (["theirs"], ["Stop", "Show screen"])
 
 
 async def test_with_several_tasks_it_asks_which_and_the_question_goes_when_they_end(bot, team, assistant):

@@ -104,7 +104,7 @@ async def test_a_card_in_a_retracted_step_loses_its_buttons(team, assistant):
     thread = await team.member.mention("go")
     await thread.card()
     gate.open()
-    await until(lambda: thread.buttons == ["Stop"], 5, thread.__str__)
+    await until(lambda: thread.buttons == ["Stop", "Show screen"], 5, thread.__str__)
 
 
 async def test_a_question_whose_input_comes_later_shows_the_later_input(team, assistant):

@@ -127,7 +127,7 @@ async def test_an_outside_turn_gets_only_a_status_line_and_its_approval_goes_to_
     await thread.shows(f"is waiting for <@{team.approver.id}> to decide")
     await team.approver.open_home()
     await team.approver.home("secret supplier")
-    assert thread.buttons == ["Stop"]
+    assert thread.buttons == ["Stop", "Show screen"]
     assert "secret" not in str(everything_said_in(slack, thread))
 
     await bot.restart()

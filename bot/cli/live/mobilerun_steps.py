@@ -1,6 +1,7 @@
 """The live steps on Mobilerun: three short turns in one session. What the assistant declines to do is not checked."""
 
 import secrets
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from io import BytesIO
@@ -16,6 +17,7 @@ from bot.cli.live.steps import expect, explain, step
 from bot.cli.report import NotChecked, Report
 from bot.core.ask import Ask
 from bot.problems import SetupError
+from bot.views.format import visible
 
 TITLE = "mobilerun-slack doctor"
 OPTIONS = ("Teal", "Amber")
@@ -32,6 +34,7 @@ _FILE_NAME = "doctor-test.txt"
 async def run(report: Report, assistant: Assistant) -> None:
     steps = _Steps(assistant)
     try:
+        await step(report, "Mobilerun devices", steps.devices())
         await step(report, "Mobilerun session", steps.session())
         await step(report, "Mobilerun question", steps.question())
         await step(report, "Mobilerun history", steps.history())
@@ -50,6 +53,15 @@ class _Steps:
         self._created: Probe | None = None
         self._code_word = secrets.token_hex(4)
         self._file, self._file_confirmed, self._first_stream_ended = "", False, False
+
+    async def devices(self) -> str:
+        """Counted by state, since a phone's name may be a person's. A picture could keep a paid phone awake."""
+        try:
+            states = Counter(device.state[:20] for device in await self._assistant.devices.list())
+        except errors.Forbidden:
+            raise NotChecked("the key may not list devices, so `devices` and Show screen won't work") from None
+        by_state = ", ".join(f"{number} {visible(state)}" for state, number in states.most_common())
+        return f"{states.total()} listed{f' ({by_state})' if states else ''}; no picture was taken"
 
     async def session(self) -> str:
         # The key makes a repeat return the same session, which could otherwise not be archived.

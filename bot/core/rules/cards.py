@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from bot.core import phones
 from bot.core.ask import Ask
 from bot.core.card import Card, Decision, Gone
 from bot.core.change import AuditFact, Change
@@ -95,6 +96,7 @@ def _raise(change: Change, ask: Ask, earlier: Decision | None = None) -> None:
         earlier_decision=earlier,
     )
     change.put_card(card)
+    change.task = replace(change.task, phone=next(iter(phones.named_by(ask)), change.task.phone))
     change.audit.append(AuditFact("shown", card, detail="started outside Slack" if turn.origin == "outside" else ""))
 
 

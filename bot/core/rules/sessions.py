@@ -1,4 +1,4 @@
-"""The session is created, lost, left or used up, and files are uploaded to it."""
+"""The session is created, lost, left or used up, files are uploaded to it, and its phone is looked at."""
 
 from dataclasses import dataclass, replace
 
@@ -110,3 +110,12 @@ class UploadDeleted:
     def apply(self, change: Change) -> None:
         kept = tuple(upload for upload in change.task.uploads if upload.id != self.id)
         change.task = replace(change.task, uploads=kept)
+
+
+@dataclass(frozen=True)
+class PhoneShown:
+    id: str
+
+    def apply(self, change: Change) -> None:
+        if change.task.root:  # A slash command has no thread to remember it for.
+            change.task = replace(change.task, phone=self.id)

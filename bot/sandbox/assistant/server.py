@@ -11,6 +11,7 @@ from typing import Any
 from aiohttp import web
 
 from bot.sandbox.assistant.chat import Chat, Listen, Problem
+from bot.sandbox.assistant.devices import Devices
 from bot.sandbox.assistant.files import Files
 from bot.sandbox.assistant.session import Json
 from bot.sandbox.faults import Faults
@@ -26,6 +27,7 @@ class AssistantServer(Chat):
         self.calls: Counter[str] = Counter()
         self.mistakes: list[str] = []
         self.files = Files(self.mistakes)
+        self.devices = Devices(self.mistakes)
         self.streams: dict[asyncio.Transport | None, bool] = {}
         """Open streams, and whether each still carries anything."""
 
@@ -47,6 +49,8 @@ class AssistantServer(Chat):
             "GET agents/files/{id}/download": ("download", self.files.download),
             "DELETE agents/files/{id}": ("delete", self.files.delete),
             "DELETE agents/files/{id}/pending": ("cancel", partial(self.files.delete, ready=False)),
+            "GET devices": ("devices", self.devices.list),
+            "POST devices/{id}/screenshots": ("capture", self.devices.capture),
         }
         return [
             web.route(route.split()[0], f"/v1/{route.split()[1]}", self._handler(*endpoint))

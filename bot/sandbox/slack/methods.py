@@ -194,7 +194,9 @@ class Methods:
         files = [self._uploads.pop(file["id"], None) for file in args["files"]]
         if not all(file and len(self.workspace.files.get(file["id"], b"")) == file["size"] for file in files):
             raise ApiError("file_not_found")
-        self._post(args | {"channel": args["channel_id"]}, extras={"files": files})
+        self._post(
+            args | {"channel": args["channel_id"]}, text=args.get("initial_comment", ""), extras={"files": files}
+        )
         return {"files": files}
 
     def _can_see(self, channel: str) -> bool:
