@@ -29,6 +29,12 @@ _UNFINISHED_TOKEN = re.compile(r"<[^\s<>]*$|(?<![^\W_])@\w*/?$|https?://[!-~]*$|
 _FENCE = re.compile(r"\s*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[\s|:-]+")
 _HEADING_OR_RULE = re.compile(r" {0,3}(?:#{1,6}(?:\s.*)?|([-*_=])(?:\s*\1){2,}\s*)")
+_MARKS = re.compile(
+    r"!?\[(?P<label>[^\[\]]*)\]\([^\s()]*\)"
+    r"|(?<!\w)\*\*(?=\S)|(?<=\S)\*\*(?!\w)"  # Bold, but not 2**8.
+    r"|(?<!\S)#{2,6}(?= )|```\w*"
+    r"|\|(?: ?:?-{3,}:? ?\|)+|\|(?= \|)"  # A table's rule, and the end of each row but its last.
+)
 
 
 def defuse(text: str) -> str:
@@ -37,6 +43,11 @@ def defuse(text: str) -> str:
     Unlike an entity, it reads the same inside code as outside, and all other text is left as it is.
     """
     return _ADDRESS_OR_LIVE.sub(lambda found: found["address"] or found[0] + "\u2060", text)
+
+
+def without_marks(excerpt: str) -> str:
+    """For a line that Slack does not read as Markdown. An excerpt may begin inside a span, so no parser will do."""
+    return _MARKS.sub(lambda mark: mark["label"] or "", excerpt)
 
 
 def settled_length(text: str) -> int:

@@ -2,7 +2,7 @@
 
 from bot.core.task import Task
 from bot.core.turn import LAST_WORDS_CHARS, Declined, EndedTurn, Result, Turn, failed
-from bot.slack import blocks, buttons, limits
+from bot.slack import blocks, buttons, limits, markdown
 from bot.slack.blocks import Block
 from bot.slack.outbox.wanted import Content
 from bot.views.format import count, duration, people, quoted
@@ -104,7 +104,8 @@ def message(task: Task, turn: EndedTurn) -> Content:
 
 
 def last_words(result: Result) -> str:
-    return f"“{quoted(result.last_words, 4 * LAST_WORDS_CHARS)}”" if result.last_words else ""
+    words = " ".join(markdown.without_marks(result.last_words).split())
+    return f"“{quoted(words, 4 * LAST_WORDS_CHARS)}”" if words else ""
 
 
 def _notifies(turn: EndedTurn) -> bool:

@@ -42,6 +42,15 @@ async def test_the_ping_and_home_tell_a_failed_test_from_one_that_passed(bot, te
     assert ("12 checks passed" in home, home.count("<!date^"), len(home) < 1000) == (True, 2, True)
 
 
+async def test_the_last_words_on_home_are_free_of_markdown(team, assistant):
+    assistant.will(
+        say("## Result\n\n| Step | Took |\n|---|---|\n| Pay | 2**8 ms |\n\n**Failed**: see [it](https://a.b/c).")
+    )
+    await (await team.member.mention("smoke test")).ends()
+    await team.member.open_home()
+    await team.member.home("“Result | Step | Took | Pay | 2**8 ms | Failed: see it.”")
+
+
 async def test_home_keeps_the_last_words_from_someone_who_has_left_the_conversation(bot, team, slack, assistant):
     assistant.will(say("The balance is 9,000."))
     room = team.channel("G0SECRET1")
