@@ -29,8 +29,8 @@ def duration(seconds: float) -> str:
     if hours >= 48:
         return f"{hours // 24} days"
     if hours:
-        return f"{hours} h {minutes % 60} min"
-    return f"{minutes} min {int(seconds % 60)} s" if minutes else f"{max(round(seconds), 1)} s"
+        return f"{hours} h {minutes % 60} min".removesuffix(" 0 min")
+    return f"{minutes} min {int(seconds % 60)} s".removesuffix(" 0 s") if minutes else f"{max(round(seconds), 1)} s"
 
 
 def count(number: int, noun: str) -> str:

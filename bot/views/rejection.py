@@ -46,7 +46,7 @@ def to_requesters(task: Task, card: Card) -> Content | None:
     if not (isinstance(state, Closed) and state.reason and card.requesters):
         return None
     title = quoted(_title(card))
-    line = f"🚫 {people(card.requesters, 'and')} “{title}” was rejected, and {people(state.decision.by)} says why."
+    line = f"{people(card.requesters, 'and')} 🚫 {people(state.decision.by)} gave a reason for rejecting “{title}”."
     send = buttons.element("Send it to the assistant", task.key, buttons.Rejection("send_reason", card.id))
     return Content(line, [blocks.section(line), _reason(state), *([blocks.actions([send])] if state.offer else [])])
 
