@@ -87,9 +87,10 @@ def footer(turn: EndedTurn) -> list[Block]:
 
 
 def message(task: Task, turn: EndedTurn) -> Content:
-    pings = bool(turn.requesters) and _notifies(turn)
+    stopper = turn.stopped_by if turn.result.outcome == "aborted-fe" else None
+    pings = [person for person in turn.requesters if person != stopper] if _notifies(turn) else []
     line = _line(turn, continuable=task.continuable == turn.id)
-    line = f"{people(turn.requesters, 'and')} {line}" if pings else line
+    line = f"{people(pings, 'and')} {line}" if pings else line
     shown = [
         *_sources(turn.reply.sources),
         blocks.section(line) if pings or failed(turn.result.outcome) else blocks.context(line),

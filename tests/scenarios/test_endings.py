@@ -72,6 +72,17 @@ async def test_stop_says_that_what_was_done_stays_and_offers_continue(bot, team,
     assert ["still on it" in prompt for prompt in assistant.prompts] == [False, True]
 
 
+@pytest.mark.parametrize("stops_it_themselves", [True, False])
+async def test_a_stop_pings_the_requester_unless_it_was_their_own(team, assistant, time, stops_it_themselves):
+    assistant.will(say("So far.", Gate()))
+    thread = await team.member.mention("go")
+    await thread.shows("So far.")
+    time.skip(90)
+    await (team.member if stops_it_themselves else team.approver).tap(await thread.offers("Stop"), "Stop")
+    ending = await thread.offers("Continue")
+    assert ending.text.startswith(f"<@{team.member.id}>") != stops_it_themselves
+
+
 async def test_new_takes_back_continue_and_the_advice_to_press_it(team, assistant):
     assistant.will(say("So far."), end("error"))
     thread = await team.member.mention("go")
