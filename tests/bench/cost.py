@@ -162,7 +162,7 @@ async def start_up():
         with closing(sqlite3.connect(bench.bot.settings["DATABASE_URL"].removeprefix("sqlite:///"))) as store, store:
             [(record,)] = store.execute("SELECT state FROM tasks")
             keys = [(f"C1:{number}",) for number in range(100_000)]
-            store.executemany("INSERT INTO tasks VALUES (?, ?, 0, NULL, '{}')", [(*key, record) for key in keys])
+            store.executemany("INSERT INTO tasks (key, state, open) VALUES (?, ?, 0)", [(*key, record) for key in keys])
             store.executemany("INSERT INTO askers VALUES (?, 'U1', 0)", keys)
             store.executemany(f"INSERT INTO events VALUES (NULL, ?1, ?1, {time.time()}, NULL)", keys)
         starts_ms = []
