@@ -139,7 +139,7 @@ class App:
         """These fail no probe, since a restart would not help."""
         return {
             "role": "leader" if self._workspace else "standby",
-            "problems": self._alerts.active,
+            "problems": self._alerts.by_problem,
             "events": self._hearing.facts,
         }
 
@@ -170,7 +170,7 @@ class App:
         try:
             await asyncio.shield(background.spawn(leader.run()))
         finally:
-            self._workspace = None
+            self._workspace, self._alerts = None, Alerts()  # The next leader takes the problems over.
             background.cancel()
 
     def _services(self, records: Records, wake: asyncio.Event, background: Background) -> Services:

@@ -6,7 +6,10 @@ from functools import partial
 
 from bot.handlers.dispatch import Dispatcher
 from bot.handlers.main_box import MainBox
+from bot.runtime.checkups import Checkups
 from bot.runtime.home import Home
+from bot.runtime.mobilerun_health import MobilerunHealth
+from bot.runtime.operators import Operators
 from bot.runtime.personal import PersonalMessages
 from bot.runtime.reminders import Reminders
 from bot.runtime.services import Services
@@ -20,15 +23,18 @@ class Leader:
     def __init__(self, services: Services, wake: asyncio.Event) -> None:
         self.workspace = Workspace(services, wake, partial(jobs.work, services))
         self._services = services
+        services.assistant.observe(MobilerunHealth(services.alerts).answered)
 
     async def run(self) -> None:
         services, workspace, runners = self._services, self.workspace, self.workspace.runners
         home, personal = Home(services, runners), PersonalMessages(services, runners)
-        workspace.on_changed += [home.changed, personal.task_changed]
+        checkups = Checkups(services)
+        workspace.on_changed += [home.changed, personal.task_changed, checkups.task_changed]
         workspace.on_unloaded.append(home.forget)
         for work in (home.resume, personal.resume, Reminders(services, runners, personal).run):
             self.once_loaded(work)
-        self.once_loaded(Watcher(services, workspace).run)
+        for work in (Watcher(services, workspace).run, checkups.run, Operators(services).run):
+            self.once_loaded(work)
         services.background.spawn(services.session_list.run())
         await workspace.run(Dispatcher(services, home, MainBox(services, runners, personal, home)))
 

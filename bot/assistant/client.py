@@ -13,7 +13,7 @@ from bot.assistant.devices import Devices
 from bot.assistant.errors import Gone, Rejected, TooLarge
 from bot.assistant.files import Files
 from bot.assistant.history import History, Session
-from bot.assistant.http import Http, typed_errors
+from bot.assistant.http import CHAT, Http, OnAnswer, typed_errors
 from bot.assistant.pages import Pages
 from bot.assistant.stream import Stream
 from bot.core.ask import Answer
@@ -25,7 +25,6 @@ MOST_SESSION_LIST_BYTES = 64 * 2**20
 STREAM_OPENS_WITHIN_S = 60
 WAKES_WITHIN_S = 11 * 60
 """A prompt may have to wait for the account's runtime, which can take ten minutes to wake."""
-_CHAT = "assistant/chat"
 _SESSION = TypeAdapter(Session)
 
 
@@ -41,11 +40,14 @@ class Assistant:
     async def close(self) -> None:
         await self._http.close()
 
+    def observe(self, on_answer: OnAnswer) -> None:
+        self._http.on_answer = on_answer
+
     async def sessions(self) -> list[Session]:
         def read(listed: Any) -> list[Session]:
             return [_SESSION.validate_python(session) for session in listed["sessions"]]
 
-        return (await self._lists.get(f"{_CHAT}/sessions", {}, read, MOST_SESSION_LIST_BYTES))[0]
+        return (await self._lists.get(f"{CHAT}/sessions", {}, read, MOST_SESSION_LIST_BYTES))[0]
 
     async def session(self, session_id: SessionId) -> Session | None:
         """There is no endpoint for one session. An archived one is not listed."""
@@ -53,7 +55,7 @@ class Assistant:
 
     async def create_session(self, title: str, description: str, idempotency_key: str) -> Session:
         body = {"title": title, "description": description, **self._persona}
-        response = await self._http.call("POST", f"{_CHAT}/sessions", json=body, idempotency_key=idempotency_key)
+        response = await self._http.call("POST", f"{CHAT}/sessions", json=body, idempotency_key=idempotency_key)
         with typed_errors():
             return _SESSION.validate_python(unicode.loads(response.text)["session"])
 
@@ -69,13 +71,13 @@ class Assistant:
         body = {"sessionId": session_id, "message": message, **self._persona}
         with typed_errors():
             async with asyncio.timeout(WAKES_WITHIN_S):
-                return Stream(await self._http.open_stream("POST", f"{_CHAT}/message", json=body))
+                return Stream(await self._http.open_stream("POST", f"{CHAT}/message", json=body))
 
     async def attach(self, session_id: SessionId) -> Stream | None:
         """Replay the running turn from its start and follow it. None if no turn is running."""
         with typed_errors():
             async with asyncio.timeout(STREAM_OPENS_WITHIN_S):
-                response = await self._http.open_stream("GET", f"{_CHAT}/stream", params={"sessionId": session_id})
+                response = await self._http.open_stream("GET", f"{CHAT}/stream", params={"sessionId": session_id})
         if response.status_code == 204:
             await response.aclose()
             return None
@@ -117,7 +119,7 @@ class Assistant:
 
     async def abort(self, session_id: SessionId, turn_id: str | None) -> None:
         body = {"sessionId": session_id} | ({"expectedTurnId": turn_id} if turn_id else {})
-        await self._http.call("POST", f"{_CHAT}/abort", json=body)
+        await self._http.call("POST", f"{CHAT}/abort", json=body)
 
     async def answer_question(
         self, question_id: str, answers: Sequence[Answer], idempotency_key: str, session_id: SessionId
@@ -131,7 +133,7 @@ class Assistant:
         await self._answer("permission", {"permissionId": permission_id, "response": choice}, session_id)
 
     async def _answer(self, path: str, body: dict[str, Any], session_id: SessionId, key: str | None = None) -> None:
-        await self._http.call("POST", f"{_CHAT}/{path}", json=body | {"sessionId": session_id}, idempotency_key=key)
+        await self._http.call("POST", f"{CHAT}/{path}", json=body | {"sessionId": session_id}, idempotency_key=key)
 
     async def _history_by_query(self, session_id: SessionId, limit: int, urgent: asyncio.Event | None) -> History:
         def read(page: Any) -> History:
@@ -141,7 +143,7 @@ class Assistant:
             return history
 
         query = {"sessionId": session_id, "limit": limit}
-        history, size = await self._pages.get(f"{_CHAT}/messages", query, read, MOST_HISTORY_BYTES, urgent)
+        history, size = await self._pages.get(f"{CHAT}/messages", query, read, MOST_HISTORY_BYTES, urgent)
         return history.sized(size)
 
     async def _history_by_path(self, session_id: SessionId, limit: int, urgent: asyncio.Event | None) -> History:
@@ -158,4 +160,4 @@ def _is_no_matter_of_address(error: Gone | Rejected) -> bool:
 
 
 def _session_path(session_id: SessionId) -> str:
-    return f"{_CHAT}/sessions/{quote(session_id, safe='')}"
+    return f"{CHAT}/sessions/{quote(session_id, safe='')}"

@@ -49,6 +49,8 @@ async def mobilerun_key(assistant: Assistant) -> str:
 def mobilerun_fix(error: errors.AssistantError) -> str:
     if advice := failures.advice(error):
         return f"Mobilerun can't be reached: {advice}."
+    if isinstance(error, errors.TooLarge):
+        return f"Mobilerun's answer is over the limit of {error.limit_mb} MB. Archive old sessions in Mobilerun."
     fixes = {
         errors.BadKey: f"Mobilerun refused MOBILERUN_API_KEY. Get it from {SOURCES['MOBILERUN_API_KEY']}.",
         errors.Forbidden: "MOBILERUN_API_KEY may not use the assistant. Make a key that has that scope.",

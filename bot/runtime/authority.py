@@ -8,7 +8,7 @@ from bot import ids
 from bot.core import rights
 from bot.core.card import Card, Terms
 from bot.core.evidence import Evidence
-from bot.core.ids import ChannelId, UserId, is_direct_message, is_group
+from bot.core.ids import ChannelId, UserId, is_direct_message, is_group, unique
 from bot.core.post import Post
 from bot.core.refusal import Reason, Refusal
 from bot.core.rights import Actor
@@ -94,6 +94,17 @@ class Authority:
         return user in named or (
             await self._in_a_group(user, named) and (await self._directory.decider(user)).colleague
         )
+
+    async def first_active(self, named: Sequence[str], most: int) -> list[UserId]:
+        """Those who are named come before members of groups. No more people are looked up than it takes."""
+        found: list[UserId] = []
+        for user in unique(*(UserId(each) for each in named if not is_group(each)), *sorted(await self.listed(named))):
+            if len(found) == most:
+                break
+            person = await self._directory.person(user)
+            if person.active if user in named else person.colleague:
+                found.append(user)
+        return found
 
     async def listed(self, named: Sequence[str]) -> set[UserId]:
         """Everyone whom the people and groups stand for. None of them is looked up."""

@@ -10,7 +10,7 @@ from bot.core.ids import SessionId, TaskKey, UserId, thread_of
 from bot.core.notices import SetAside
 from bot.runtime.services import Services
 from bot.store.records import Changes
-from bot.views import notices
+from bot.views import alerts, notices
 
 _SESSION = re.compile(r'"state":\s*\{[^{}]*"id":\s*"([^"]+)"[^{}]*"stage"')
 """The record may not even be JSON any more."""
@@ -21,6 +21,7 @@ async def give_up_on(services: Services, key: TaskKey, record: str) -> None:
     done = f"set-aside:{key}"
     if await services.documents.get(done):  # Its session may have gone on in the dashboard since.
         return
+    services.alerts.report("set-aside", alerts.SET_ASIDE, key)
     told = notices.markup(SetAside(), services.identity.link(*thread_of(key)))
     for asker in await services.records.askers_of(key):
         await services.messenger.send_direct(done, UserId(asker), told)

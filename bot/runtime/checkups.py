@@ -1,0 +1,53 @@
+"""Looks for the problems that no call would bring to light before someone is affected by them."""
+
+import asyncio
+from contextlib import suppress
+
+from bot import manifest
+from bot.assistant import errors
+from bot.core.notices import SetAside
+from bot.core.task import Task
+from bot.runtime.alerts import Alert
+from bot.runtime.services import Services
+from bot.slack.api import SlackError
+from bot.views import alerts as words
+
+FIRST_AFTER_S, EVERY_S = 60, 600
+"""Not at once, so that the work that a start resumes has Slack's budget to itself."""
+
+
+class Checkups:
+    def __init__(self, services: Services) -> None:
+        self._services, self._alerts = services, services.alerts
+
+    async def run(self) -> None:
+        missing = manifest.scopes() - self._services.identity.scopes
+        self._alerts.report("scopes", words.missing_scopes(missing) if missing else None)
+        await asyncio.sleep(FIRST_AFTER_S)
+        while True:
+            self._check_the_session_list()
+            with suppress(SlackError):
+                await self._check_approvers()
+            await asyncio.sleep(EVERY_S)
+
+    def task_changed(self, task: Task) -> None:
+        set_aside = isinstance(task.halted, SetAside)
+        if set_aside or Alert("set-aside", task.key) in self._alerts.active:
+            self._alerts.report("set-aside", words.SET_ASIDE if set_aside else None, task.key)
+
+    def _check_the_session_list(self) -> None:
+        if isinstance(failure := self._services.session_list.failure, errors.TooLarge):
+            self._alerts.report("too-large", words.session_list_too_large(failure.limit_mb))
+        elif not failure:
+            self._alerts.report("too-large", None)
+
+    async def _check_approvers(self) -> None:
+        policy = self._services.policy
+        needs = {"`APPROVERS`": (policy.approvers, 1)} | {
+            f"Rule {number} of the policy file": (rule.approvers or policy.approvers, rule.approvals)
+            for number, rule in enumerate(policy.rules, 1)
+        }
+        for where, (named, needed) in needs.items():
+            if len(await self._services.authority.first_active(named, needed)) < needed:
+                return self._alerts.report("approvers", words.too_few_approvers(where, needed))
+        return self._alerts.report("approvers", None)

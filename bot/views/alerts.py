@@ -1,0 +1,55 @@
+"""What operators are told. The first sentence of each piece of advice names the problem."""
+
+from collections.abc import Iterable
+
+from bot.views.format import count
+
+ACCOUNT = {
+    "no-credits": "The Mobilerun account is out of credits. Top it up. Requests are held until then.",
+    "bad-key": "Mobilerun refuses the bot's API key. Set a valid `MOBILERUN_API_KEY`, and restart the bot.",
+    "forbidden": "The bot's API key may not use the assistant. Give it that scope in Mobilerun, or set another key.",
+}
+SET_ASIDE = (
+    "The bot kept failing on a task, and has set it aside. Check what its turn did, and report the error that the log "
+    "has for it."
+)
+
+
+def mobilerun_down(minutes: int) -> str:
+    return (
+        f"Calls to Mobilerun have been failing for over {minutes} minutes. The bot keeps trying, and loses nothing. "
+        "`mobilerun-slack doctor` shows whether it is the network."
+    )
+
+
+def session_list_too_large(limit_mb: int) -> str:
+    return (
+        f"The account's list of sessions is over the limit of {limit_mb} MB. Archive old sessions in Mobilerun. Until "
+        "then the bot can't see costs, or turns that start outside Slack."
+    )
+
+
+def missing_scopes(scopes: Iterable[str]) -> str:
+    return (
+        f"The Slack app lacks scopes that the bot needs. Add {', '.join(f'`{scope}`' for scope in sorted(scopes))} "
+        "under OAuth & Permissions, reinstall the app, and restart the bot."
+    )
+
+
+def too_few_approvers(where: str, needed: int) -> str:
+    return (
+        f"Too few approvers are active in Slack. {where} must name at least {count(needed, 'active member')}, or "
+        "nobody can allow its approvals."
+    )
+
+
+def raised(advice: str, link: str | None) -> str:
+    return f"🛠️ *The bot needs an operator.* {advice}{_to_the_task(link)}"
+
+
+def over(advice: str, link: str | None) -> str:
+    return f"✅ *This is over:* ~{advice.partition('. ')[0]}~{_to_the_task(link)}"
+
+
+def _to_the_task(link: str | None) -> str:
+    return f" <{link}|Open the thread>" if link else ""
