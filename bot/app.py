@@ -23,6 +23,7 @@ from bot.runtime.commit import Commits
 from bot.runtime.messenger import Messenger
 from bot.runtime.polling import Polling
 from bot.runtime.queue import SlotQueue
+from bot.runtime.restore import make_safe_if_restored
 from bot.runtime.services import Services
 from bot.runtime.session_list import SessionList
 from bot.runtime.workspace import Workspace
@@ -70,6 +71,7 @@ async def running(settings: Settings) -> AsyncIterator["App"]:
             settings.mobilerun_base_url, settings.mobilerun_api_key.get_secret_value(), settings.mobilerun_agent
         )
         stack.push_async_callback(assistant.close)
+        await make_safe_if_restored(database, assistant, identity.team)
         app = App(settings, policy, slack, identity, directory, authority, database, assistant)
         await app.start(stack)
         yield app

@@ -3,6 +3,7 @@
 import gc
 import sys
 from datetime import datetime
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -109,6 +110,22 @@ def audit(
     from bot.cli import audit
 
     audit.audit(since, until, person, action, format)
+
+
+@app.command()
+def backup(file: Annotated[Path, typer.Argument(metavar="FILE", show_default=False)]) -> None:
+    """Copy the SQLite store to FILE, even while the bot runs."""
+    from bot.cli import backup
+
+    backup.backup(file)
+
+
+@app.command()
+def mark_restored() -> None:
+    """Say that the store was restored by another tool, before you start the bot on it."""
+    from bot.cli import backup
+
+    backup.mark_restored()
 
 
 def _public(url: str | None) -> str | None:

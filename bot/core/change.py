@@ -25,6 +25,7 @@ AuditEvent = Literal[
     "stopped",
     "reason",
     "screen",
+    "restored",
 ]
 
 

@@ -6,7 +6,9 @@ from typing import Literal
 from bot.core.card import Verdict
 from bot.core.ids import NoticeId, TurnId, UserId
 
-Undelivered = Literal["expired", "unverified", "unread", "no-always", "refused", "no-credits", "bad-key", "forbidden"]
+Undelivered = Literal[
+    "expired", "unverified", "restored", "unread", "no-always", "refused", "no-credits", "bad-key", "forbidden"
+]
 """Why a decision did not reach Mobilerun. `unverified`: nothing showed in time that the request still stood.
 
 `unread`: the bot may have missed a stop in the thread, and could not read it in time.

@@ -13,6 +13,8 @@ from bot.store.records import Changes
 from bot.views import alerts as words
 
 DOCUMENT = "alerts"
+NOTE = "for-operators:"
+"""Starts the key of a document that holds something to tell them just once."""
 MOST_TOLD = 5
 OVER_AFTER_S = 60
 """A problem that comes back sooner is the same one, so one that comes and goes is not told again and again."""
@@ -42,12 +44,15 @@ class Operators:
             self._raised[stored.alert] = stored
             if stored.alert not in self._alerts.checked:  # A restart does not end a problem.
                 self._alerts.report(stored.alert.problem, stored.advice, stored.alert.task)
+        for about, markup in (await self._services.documents.starting_with(NOTE)).items():
+            await self._tell(about, markup)
+            await self._store(NOTE + about, None)
         while True:
             await self._tell_what_is_new()
             await self._tell_what_is_over()
             await woken(self._alerts.changed, OVER_AFTER_S / 4 if self._raised else None)
 
-    async def tell(self, about: str, markup: str) -> None:
+    async def _tell(self, about: str, markup: str) -> None:
         """Once for each `about`, however often this is called."""
         services = self._services
         try:
@@ -64,7 +69,7 @@ class Operators:
             raised = self._raised.setdefault(alert, _Raised(alert=alert, advice=advice, at=clock.now()))
             if not raised.told:
                 await self._save()  # Its time names the message, which must be the same after a crash.
-                await self.tell(_name("raised", raised), words.raised(advice, self._link(alert)))
+                await self._tell(_name("raised", raised), words.raised(advice, self._link(alert)))
                 raised.told = True
                 await self._save()
 
@@ -75,7 +80,7 @@ class Operators:
             elif alert in self._alerts.active:
                 continue
             elif clock.now() - self._absent_since.setdefault(alert, clock.now()) >= OVER_AFTER_S:
-                await self.tell(_name("over", raised), words.over(raised.advice, self._link(alert)))
+                await self._tell(_name("over", raised), words.over(raised.advice, self._link(alert)))
             else:
                 continue
             del self._raised[alert]
@@ -83,8 +88,10 @@ class Operators:
             await self._save()
 
     async def _save(self) -> None:
-        body = _STORED.dump_json(list(self._raised.values())).decode() if self._raised else None
-        await self._services.commits.stored(DOCUMENT, lambda: Changes(documents={DOCUMENT: body}))
+        await self._store(DOCUMENT, _STORED.dump_json(list(self._raised.values())).decode() if self._raised else None)
+
+    async def _store(self, key: str, body: str | None) -> None:
+        await self._services.commits.stored(key, lambda: Changes(documents={key: body}))
 
     def _link(self, alert: Alert) -> str | None:
         return self._services.identity.link(*thread_of(TaskKey(alert.task))) if alert.task else None

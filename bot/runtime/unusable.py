@@ -12,13 +12,14 @@ from bot.runtime.services import Services
 from bot.store.records import Changes
 from bot.views import alerts, notices
 
+DOCUMENT = "set-aside:"
 _SESSION = re.compile(r'"state":\s*\{[^{}]*"id":\s*"([^"]+)"[^{}]*"stage"')
 """The record may not even be JSON any more."""
 
 
 async def give_up_on(services: Services, key: TaskKey, record: str) -> None:
     """Tells its askers, and aborts its turn if the record still names a session."""
-    done = f"set-aside:{key}"
+    done = DOCUMENT + key
     if await services.documents.get(done):  # Its session may have gone on in the dashboard since.
         return
     services.alerts.report("set-aside", alerts.SET_ASIDE, key)

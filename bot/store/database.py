@@ -72,10 +72,7 @@ class Database:
 
     async def _try_to_prepare(self, team: str, bot_user: str) -> bool:
         async with self._opening(create=True) as connection:
-            if connection.dialect.name == "postgresql":  # Replicas may start together.
-                await connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            else:  # Python's driver would otherwise commit each step of a migration on its own.
-                await connection.execute(text("BEGIN IMMEDIATE"))
+            await one_replica_at_a_time(connection)
             if (revision := await connection.run_sync(_vet, bot_user)) != _revisions()[-1]:
                 if revision and not await self._make_safe_to_migrate(connection, revision):
                     return False
@@ -103,6 +100,14 @@ class Database:
                 yield connection
         except (StoreError, OSError, sqlite3.Error) as error:
             raise SetupError(f"The store can't be opened: {error}. Check DATABASE_URL.") from None
+
+
+async def one_replica_at_a_time(connection: AsyncConnection) -> None:
+    """For the rest of a transaction that changes the whole store."""
+    if connection.dialect.name == "postgresql":
+        await connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+    else:  # Python's driver would otherwise commit each change of the schema on its own.
+        await connection.execute(text("BEGIN IMMEDIATE"))
 
 
 @asynccontextmanager

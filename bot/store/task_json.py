@@ -14,3 +14,10 @@ def dump(task: Task) -> str:
 def load(record: str) -> Task:
     """Raises `ValueError` if it is not a task."""
     return _TASK.validate_json(record)
+
+
+def load_if_readable(record: str) -> Task | None:
+    try:
+        return load(record)
+    except ValueError:
+        return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from bot.views.format import count
+from bot.views.format import count, moment
 
 ACCOUNT = {
     "no-credits": "The Mobilerun account is out of credits. Top it up. Requests are held until then.",
@@ -40,6 +40,18 @@ def too_few_approvers(where: str, needed: int) -> str:
     return (
         f"Too few approvers are active in Slack. {where} must name at least {count(needed, 'active member')}, or "
         "nobody can allow its approvals."
+    )
+
+
+def restored(last_event_at: float | None, unhandled: int) -> str:
+    since = moment(last_event_at) if last_event_at else "it was made"
+    dropped = f" I dropped {count(unhandled, 'event')} that it had not dealt with." if unhandled else ""
+    return (
+        f"🛠️ *I have started from a backup, and know nothing of what happened since {since}.*{dropped}\n\n"
+        "An *Always allow* that was granted since then still holds in Mobilerun, but Home, the audit trail and the "
+        "policy check don't know of it. Ask your approvers.\n\n"
+        "Tasks that were started since then are no longer followed, so look in Mobilerun for turns that still wait. "
+        "What was written to me since then is not caught up on."
     )
 
 

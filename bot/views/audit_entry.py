@@ -1,5 +1,7 @@
 """What goes into the audit trail: who did what, to a card as people saw it."""
 
+from datetime import UTC, datetime
+
 from bot.core.change import AuditFact
 from bot.core.task import Task
 from bot.store.audit import Entry
@@ -26,3 +28,9 @@ def entry(team: str, task: Task, fact: AuditFact, now: float) -> Entry:
         shown=shown,
         detail=fact.detail,
     )
+
+
+def gap(team: str, since: float | None, now: float) -> Entry:
+    start = f"{datetime.fromtimestamp(since, UTC):%Y-%m-%dT%H:%M:%SZ}" if since else "it was made"
+    detail = f"started from a backup: entries since {start} are missing"
+    return Entry(now, team, "", "", "restored", "", "", "", "", [], "", detail)

@@ -28,6 +28,7 @@ _UNDELIVERED = {
         "I may have missed a `stop`, and for two minutes Slack would not let me read the thread, "
         "so it needs a fresh tap."
     ),
+    "restored": "The bot was restored from a backup meanwhile, so it needs a fresh tap.",
     "no-always": "Mobilerun doesn't accept Always for this action. Choose Allow once or Reject.",
     "refused": "Mobilerun refused it. Try again, or say `stop`.",
     **endings.ACCOUNT,

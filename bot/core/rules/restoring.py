@@ -1,0 +1,69 @@
+"""A task from a backup. Whatever it was about to do may have been done since, so nothing goes on unless Mobilerun shows
+that it is still open."""
+
+from dataclasses import dataclass, replace
+
+from bot.core.ask import Ask
+from bot.core.card import Card, Decided, Open
+from bot.core.change import AuditFact, Change
+from bot.core.ids import MessageTs
+from bot.core.requests import Requests
+from bot.core.rules import delivering, sending
+from bot.core.send import Idle, MaybeSent, Running
+from bot.core.turn import ShownText
+
+
+@dataclass(frozen=True)
+class StillRunning:
+    """What history shows of the task's turn. Its text and files so far may be in the thread already."""
+
+    text: ShownText
+    files: int
+    asks: tuple[Ask, ...]
+
+
+@dataclass(frozen=True)
+class Restored:
+    running: StillRunning | None
+
+    def apply(self, change: Change) -> None:
+        before, running = change.task, self.running
+        in_doubt = before.send.attempt.requests if isinstance(before.send, MaybeSent) else ()
+        answers = [card.decision.message for card in before.open_cards if card.decision and card.decision.message]
+        change.task = replace(
+            before,
+            # The thread's messages since the backup must not be quoted to the assistant as if they were news.
+            session=replace(before.session, read_up_to=MessageTs(f"{change.now:.6f}")),
+            requests=Requests(),
+            send=Idle(),
+            missed=(),
+            resumable=None,
+            cards=(),
+            ended=(),
+            notices=(),
+            continuable=None,
+            last_result=None if before.busy else before.last_result,
+        )
+        if before.turn and running:
+            files = dict.fromkeys(range(running.files))
+            change.task = replace(
+                change.task, send=Running(replace(before.turn, shown_before=running.text, files=files))
+            )
+        for card in (card for card in before.cards if not card.closed):
+            if running and card.awaited and card.is_open_in(running.asks) == "yes":
+                _reopen(change, card)
+            else:
+                change.audit.append(AuditFact("restored", card, detail="how this card closed is not in the backup"))
+        if unsent := (*in_doubt, *answers, *before.requests.all):
+            change.task = replace(change.task, requests=Requests(), active_at=change.now)
+            sending.hold(change, "unconfirmed", tuple(sorted(unsent, key=lambda request: float(request.post.ts))))
+
+
+def _reopen(change: Change, card: Card) -> None:
+    """Whoever decided or endorsed it may have changed their mind since."""
+    if card.decision:
+        card = delivering.withdraw(change, card.in_state(Decided(card.decision, Open())), "restored")
+    elif card.endorsed_by:
+        change.audit.append(AuditFact("restored", card, detail="its first approval no longer counts"))
+    assert card.as_offered
+    change.put_card(card.in_state(Open(stalled=card.as_offered.stalled)))
