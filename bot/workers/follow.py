@@ -49,31 +49,29 @@ class Follower:
         self._alive_at = clock.monotonic()
         self._shut_down_at: float | None = None
         self._told_of_account = False
+        self._stop_and_cards = _stop_and_cards(runner.task)
+        self._listed_as_active = True
 
     async def run(self) -> None:
-        watched = _worth_a_look(self._runner.task)
-
-        def on_change() -> None:
-            nonlocal watched
-            if watched != (watched := _worth_a_look(self._runner.task)):
-                self._live.worth_a_look.set()
-
-        sessions, was_active = self._services.session_list, True
-
-        def on_listed() -> None:
-            nonlocal was_active
-            if listed := sessions.sessions.get(self._session):
-                if was_active and listed.turn_active is False:  # It may have ended behind a dead stream.
-                    self._live.worth_a_look.set()
-                was_active = listed.turn_active is not False
-
         self._live.worth_a_look.clear()
-        with self._runner.watching(on_change), sessions.watching(on_listed):
+        with self._runner.watching(self._task_changed), self._services.session_list.watching(self._sessions_listed):
             try:
                 outcome, snapshot, reason = await self._until_over()
                 await conclude(self._runner, self._services, self._files, outcome, snapshot, reason)
             finally:
                 self._files.close()
+
+    def _task_changed(self) -> None:
+        """History confirms a Stop, and lists a new card. It also shows whether the stream died under an open one."""
+        before, self._stop_and_cards = self._stop_and_cards, _stop_and_cards(self._runner.task)
+        if before != self._stop_and_cards:
+            self._live.worth_a_look.set()
+
+    def _sessions_listed(self) -> None:
+        if listed := self._services.session_list.sessions.get(self._session):
+            if self._listed_as_active and listed.turn_active is False:  # It may have ended behind a dead stream.
+                self._live.worth_a_look.set()
+            self._listed_as_active = listed.turn_active is not False
 
     async def _until_over(self) -> tuple[str | None, Snapshot | None, str]:
         """The outcome if it is known, history's last word, and Mobilerun's reason if it refused to give one."""
@@ -156,14 +154,16 @@ class Follower:
             return None
 
     async def _listen(self, stream: Stream, snapshot: Snapshot | None) -> Snapshot:
-        if snapshot:  # So that the replay does not raise cards that have closed since.
+        if snapshot:
+            # History goes first, so that the replay neither raises cards that have closed since, nor is taken for
+            # the whole text if it lacks the beginning.
             self._runner.commit(history.cards_in(snapshot, self._turn, raise_new=False))
-            self._live.transcript.read_history(snapshot.reply)  # And is not trusted if it tells of only a part.
+            self._live.transcript.read_history(snapshot.reply)
         listener = Listener(self._runner, self._turn.id, self._files.share_new, from_the_start=snapshot is None)
         reading = asyncio.create_task(listener.read(stream))
         try:
             if snapshot:
-                # The replay goes first, because only it knows where in the text each card belongs.
+                # New cards are left to the replay, because only it knows where in the text each belongs.
                 await asyncio.wait([reading], timeout=REPLAY_WITHIN_S)
                 self._take_in(snapshot)
             return await self._watch(reading, listener)
@@ -260,8 +260,7 @@ class Follower:
         return clock.monotonic() - self._shut_down_at > RESUMES_WITHIN_S
 
 
-def _worth_a_look(task: Task) -> object:
-    """History is read when this changes: to see a new card listed, and since a stream may die under an open one."""
+def _stop_and_cards(task: Task) -> object:
     return task.stopped_by, [card.id for card in task.open_cards]
 
 

@@ -60,6 +60,7 @@ class Listener:
             self._on_file()
         elif "tool" in kind and runner.live.transcript.in_step:
             self.report_cards()
-        elif "tool" in kind or kind == "finish":  # Out of step, history must first supply the text above a card.
+        elif "tool" in kind or kind == "finish":
+            # History has the outcome, and the text above a card if this stream lacks some of it.
             runner.live.worth_a_look.set()
         return None
