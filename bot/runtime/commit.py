@@ -17,7 +17,7 @@ Snapshot = Callable[[], Changes]
 
 @dataclass
 class _Unsaved:
-    snapshot: Snapshot = Changes
+    snapshot: Snapshot | None = None
     handled: list[int] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
     on_stored: list[Callable[[], None]] = field(default_factory=list)
@@ -49,11 +49,11 @@ class Commits:
         unsaved.on_stored += [on_stored] if on_stored else []
         self._wake()
 
-    async def stored(self, key: str, snapshot: Snapshot | None = None) -> None:
-        """Returns once all that has been added under the key is on disk."""
-        done = asyncio.Event()
-        self.add(key, snapshot, on_stored=done.set)
-        await done.wait()
+    def stored(self, key: str, snapshot: Snapshot | None = None) -> asyncio.Future[None]:
+        """Done once all that has been added under the key is on disk."""
+        done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self.add(key, snapshot, on_stored=lambda: None if done.cancelled() else done.set_result(None))
+        return done
 
     def take_unwritable(self) -> dict[str, list[int]]:
         """Gives up the keys that the store keeps refusing while it takes others. Each comes with its events."""
@@ -93,7 +93,7 @@ class Commits:
 
     def _put_back(self, key: str, unsaved: _Unsaved) -> None:
         if newer := self._unsaved.get(key):
-            unsaved.snapshot = unsaved.snapshot if newer.snapshot is Changes else newer.snapshot
+            unsaved.snapshot = newer.snapshot or unsaved.snapshot
             unsaved.handled += newer.handled
             unsaved.entries += newer.entries
             unsaved.on_stored += newer.on_stored
@@ -101,6 +101,6 @@ class Commits:
 
 
 def _changes(unsaved: _Unsaved) -> Changes:
-    changes = unsaved.snapshot()
+    changes = unsaved.snapshot() if unsaved.snapshot else Changes()
     changes.extend(Changes(handled=unsaved.handled, entries=unsaved.entries))
     return changes

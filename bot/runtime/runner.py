@@ -104,16 +104,10 @@ class TaskRunner:
         return stored
 
     def save(self) -> asyncio.Future[None]:
-        """Stores which messages show the task."""
-        stored: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-
-        def on_stored() -> None:
-            if not stored.done():
-                stored.set_result(None)
-
-        if not self.closed:
-            self._services.commits.add(self._task.key, self._snapshot, on_stored=on_stored)
-        return stored
+        """Stores which messages show the task. Never done once the runner is closed, so that nothing is posted."""
+        if self.closed:
+            return asyncio.get_running_loop().create_future()
+        return self._services.commits.stored(self._task.key, self._snapshot)
 
     def drawn(self) -> None:
         self._start_what_is_due()
