@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bot.core.ask import Question
-from bot.core.card import Card
+from bot.core.card import Card, ClosedUndecided
 from bot.core.rules.deciding import chosen
 from bot.core.task import Task
 from bot.slack import blocks, buttons, limits
@@ -30,6 +30,8 @@ def messages(task: Task, card: Card) -> list[Content]:
     """One message, or several if the card is more than Slack takes in one."""
     notification = f"Question: {quoted(card.ask.questions[0].text)}"
     dismiss = buttons.element("Dismiss", task.key, buttons.Choice("dismiss", card.id))
+    if card.state == ClosedUndecided("changed"):  # It may have been only half written.
+        return [Content("Replaced", [blocks.section(card_outcome.line(card))])]
     if card.closed:
         return [Content(notification, _without_inputs(card, card_outcome.line(card)))]
     if stalled := card_outcome.stalled(card):

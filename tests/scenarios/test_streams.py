@@ -122,6 +122,7 @@ async def test_a_question_whose_input_comes_later_shows_the_later_input(team, as
     gate.open()
     await thread.shows("Which seat?")
     assert thread.buttons.count("Dismiss") == 1
+    await until(lambda: "Replaced" in thread.text and "{}" not in thread.text)
 
 
 FAILURE = {"type": "error", "errorText": "<!channel> Model overloaded"}
