@@ -8,6 +8,7 @@ from bot.slack import limits
 WINDOW_S = 60.5  # Slack counts a call when it arrives, which is a little after we count it.
 RESERVE = 2
 KEPT_FROM_BACKLOG = 0.16
+KEPT_FROM_SPARE = 0.45
 # Pacing after a lull, by the number of growing replies: (multiple of the steady rate, share of the minute kept back).
 EARLY_FOR_ONE = (1.5, 0.25)  # A quarter of the budget still keeps one reply current.
 EARLY_FOR_A_FEW = (1.25, 0.45)  # The steady rate is nearly enough, and running out would stall them all.
@@ -28,6 +29,8 @@ class Priority(IntEnum):
     COSMETIC = 3
     BACKLOG = 4
     """Catching up, which leaves a share of each budget to live work."""
+    SPARE = 5
+    """Writes to a crowd and look-ups for it, which wait while about half of a budget is in use."""
 
 
 class Window:
@@ -48,6 +51,7 @@ class Window:
         self._expire(now)
         free = self._limit - len(self._calls) - (0 if priority is Priority.URGENT else self._reserve)
         free -= int(self._limit * KEPT_FROM_BACKLOG) if priority is Priority.BACKLOG else 0
+        free -= int(self._limit * KEPT_FROM_SPARE) if priority is Priority.SPARE else 0
         has_room_at = now if free > 0 else self._calls[-free] + WINDOW_S
         paced = self._paced and priority >= Priority.LIVE
         return max(has_room_at, self._paused_until, self._next_paced_at if paced else now)
