@@ -45,9 +45,12 @@ class Scheduler:
 
     def ask(self, claims: Iterable[Claim]) -> Ticket:
         """Resolves to the first of the claims that fits its budget. Cancel or resolve it to withdraw."""
-        ticket: Ticket = asyncio.get_running_loop().create_future()
-        for claim in claims:
-            self._queue(claim.method, claim.channel).add(claim, ticket)
+        loop = asyncio.get_running_loop()
+        ticket: Ticket = loop.create_future()
+        preferred, *others = sorted(claims, key=lambda claim: claim.not_before)
+        self._queue(preferred.method, preferred.channel).add(preferred, ticket)
+        for claim in others:  # After the first has been tried: if the process is late, they are all due at once.
+            loop.call_soon(self._queue(claim.method, claim.channel).add, claim, ticket)
         return ticket
 
     def refused(self, method: str, channel: str, retry_after_s: float) -> None:
@@ -69,19 +72,19 @@ class _Queue:
     def __init__(self, budget: Window | Bucket) -> None:
         self.budget = budget
         self.waiting: list[tuple[Claim, Ticket]] = []
-        self._timer: asyncio.Handle | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._about_to_serve = False
 
     def add(self, claim: Claim, ticket: Ticket) -> None:
         insort(self.waiting, (claim, ticket), key=lambda entry: entry[0].rank)
-        self._serve_in(0)
-
-    def _serve_in(self, delay_s: float) -> None:
-        if self._timer:
-            self._timer.cancel()
-        loop = asyncio.get_running_loop()
-        self._timer = loop.call_later(delay_s, self._serve) if delay_s else loop.call_soon(self._serve)
+        if not self._about_to_serve:
+            self._about_to_serve = True
+            asyncio.get_running_loop().call_soon(self._serve)
 
     def _serve(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._about_to_serve = False
         now = clock.monotonic()
         wake_at = []
         self.waiting = [entry for entry in self.waiting if not entry[1].done()]
@@ -101,4 +104,4 @@ class _Queue:
                     break
                 self.budget.spend(claim.priority, now, growing)
         if wake_at:
-            self._serve_in(max(min(wake_at) - now, 0.001))
+            self._timer = asyncio.get_running_loop().call_later(max(min(wake_at) - now, 0.001), self._serve)

@@ -141,3 +141,14 @@ def test_a_stricter_limit_is_learnt_from_one_refusal():
         return refusals
 
     assert on_virtual_time(work()) == 1
+
+
+def test_a_late_process_still_makes_the_preferred_call_if_that_has_budget():
+    async def work():
+        scheduler = Scheduler()
+        preferred = Claim("chat.startStream", "C1", Priority.PROMPT, -5)
+        overdue = Claim("chat.postMessage", "C1", Priority.PROMPT, -5, not_before=now() + 1)
+        await asyncio.sleep(2)
+        return await asyncio.gather(*(scheduler.ask([overdue, preferred]) for _ in range(3))) == [preferred] * 3
+
+    assert on_virtual_time(work())
