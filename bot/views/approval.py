@@ -1,5 +1,7 @@
 """Approval cards: in the thread, by direct message and on the Home tab."""
 
+from cachetools import LRUCache, cached
+
 from bot.core.ask import Approval
 from bot.core.card import Card, Terms
 from bot.core.task import Task
@@ -17,8 +19,9 @@ def action(card: Card) -> str:
     return request_details.shortened(_approval(card).action, 200)
 
 
+@cached(LRUCache(1000), key=lambda card: card.ask.digest)
 def masked(card: Card) -> Approval:
-    """Only what the card shows."""
+    """Only what the card shows. It is remembered, because a card is drawn again at each change of its task."""
     approval = _approval(card)
     if approval.summary is not None:
         return approval
@@ -33,7 +36,7 @@ def as_text(card: Card) -> str:
 
 def message(task: Task, card: Card, terms: Terms, thread_link: str | None = None) -> Content:
     """With a link, the copy for someone who may not be in the thread. It holds nothing else of the thread."""
-    title = quoted(request_details.title(_approval(card)))
+    title = quoted(masked(card).title)
     state = "Approval closed" if card.closed else "Approval needed"
     about = f" ({quoted(action(card))}. {card_outcome.asked_by(card)})" if thread_link else ""
     return Content(f"{state}: {title}{about}", card_blocks(task, card, terms, thread_link))

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 MASK = "••••••"
@@ -26,9 +27,7 @@ class Leaf(NamedTuple):
 class Masker:
     def __init__(self, params: object) -> None:
         secrets = {leaf.value.strip() for leaf in leaves(params) if leaf.secret} - _EMPTY
-        # Longest first, or a secret that begins with another would keep its end.
-        patterns = [_pattern(secret) for secret in sorted(secrets, key=len, reverse=True)]
-        self._secrets = re.compile("|".join(patterns)) if patterns else None
+        self._secrets = re.compile("|".join(_patterns(secrets))) if secrets else None
 
     def hide(self, text: str) -> str:
         return self._secrets.sub(MASK, text) if self._secrets else text
@@ -61,13 +60,23 @@ def _bare(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
-def _pattern(secret: str) -> str:
+def _patterns(secrets: set[str]) -> Iterator[str]:
     """A short secret turns up in other words and numbers by chance, where masking it would only give it away."""
-    literal = re.escape(secret)
-    if len(secret) > 3:
-        return literal
-    if len(secret) < 3:
-        return rf"\A{literal}\Z"
-    if secret.isdecimal():
-        return rf"(?<!\d)(?<!\d[.,]){literal}(?![.,]?\d)"
-    return rf"(?<![^\W_]){literal}(?![^\W_])"
+    for pattern, matching in {
+        "{}": [secret for secret in secrets if len(secret) > 3],
+        r"(?<!\d)(?<!\d[.,]){}(?![.,]?\d)": [secret for secret in secrets if len(secret) == 3 and secret.isdecimal()],
+        r"(?<![^\W_]){}(?![^\W_])": [secret for secret in secrets if len(secret) == 3 and not secret.isdecimal()],
+        r"\A{}\Z": [secret for secret in secrets if len(secret) < 3],
+    }.items():
+        if matching:
+            yield pattern.format(_any_of(matching))
+
+
+def _any_of(texts: list[str], levels: int = 3) -> str:
+    """Branches on the first characters, so that the time for a search hardly grows with the number of texts."""
+    if not levels or len(texts) == 1:
+        # Longest first, or a secret that begins with another would keep its end.
+        return f"(?:{'|'.join(map(re.escape, sorted(texts, key=len, reverse=True)))})"
+    by_first = groupby(sorted(texts, reverse=True), key=lambda text: text[:1])
+    branches = (re.escape(first) + _any_of([text[1:] for text in same], levels - 1) for first, same in by_first)
+    return f"(?:{'|'.join(branches)})"
