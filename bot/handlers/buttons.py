@@ -31,6 +31,8 @@ class Buttons:
 
     async def tapped(self, tap: ButtonTapped, runner: TaskRunner) -> Sequence[Input]:
         task, button = runner.task, tap.button
+        if tap.surface == "home":
+            self._home.tapped(tap.user)
         if isinstance(button, buttons.CardButton) and (tap.genuine or await self.history_of(tap)):
             # A slow phone may show a button that its message has since lost, and its owner should hear who was first.
             await self._check_still_open(tap, task)

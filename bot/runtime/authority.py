@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bot import ids
 from bot.core import rights
-from bot.core.card import Card, Terms
+from bot.core.card import Terms
 from bot.core.evidence import Evidence
 from bot.core.ids import ChannelId, UserId, is_direct_message, is_group, unique
 from bot.core.post import Post
@@ -15,12 +15,11 @@ from bot.core.rights import Actor
 from bot.core.task import Task
 from bot.policy import Policy
 from bot.problems import SetupError
+from bot.runtime.copies import CopyAllowance
 from bot.settings import Settings
 from bot.slack.api import SlackError, Uncertain
 from bot.slack.directory import Directory
 from bot.slack.payloads import SLACKBOT
-
-COPIES_PER_CARD = 50
 
 
 class Authority:
@@ -28,6 +27,11 @@ class Authority:
         self._settings = settings
         self._policy = policy
         self._directory = directory
+        self._copies = CopyAllowance()
+
+    def asking_once(self) -> "Authority":
+        """For showing one person's Home for a few minutes. Never for a tap, which needs their rights at that moment."""
+        return Authority(self._settings, self._policy, self._directory.asking_once())
 
     def serves(self, channel: ChannelId) -> bool:
         return not self._settings.allowed_channels or ids.lists_channel(self._settings.allowed_channels, channel)
@@ -111,24 +115,19 @@ class Authority:
         groups = await asyncio.gather(*map(self._directory.group, filter(is_group, named)))
         return {UserId(each) for each in named if not is_group(each)}.union(*groups)
 
-    async def may_be_awaited(self, task: Task, card: Card) -> set[UserId]:
-        """Whose rights are worth looking up for a reminder of the card."""
-        terms = self._policy.terms_of(task, card)
-        return await self.listed(terms.approvers) if terms else await self.listed(task.askers or self._policy.approvers)
-
-    async def who_may_approve(
+    async def who_gets_a_copy(
         self, task: Task, terms: Terms, among: Sequence[UserId] | None = None
     ) -> tuple[tuple[UserId, ...], bool]:
-        """As many as get a copy, and whether Slack answered every look-up. Only they are looked up."""
-        named = [UserId(user) for user in terms.approvers if not is_group(user)]
-        groups = await self._groups(terms.approvers)
-        members = sorted({user for group in groups if isinstance(group, frozenset) for user in group} - set(named))
-        barred = task.barred_from_approving(terms)
-        eligible = [user for user in [*named, *members] if user not in barred and (among is None or user in among)]
-        candidates = eligible[:COPIES_PER_CARD]
-        confirmed = await asyncio.gather(*(self._counts(user, named) for user in candidates), return_exceptions=True)
-        found = tuple(user for user, counts in zip(candidates, confirmed, strict=True) if counts is True)
-        return found, not any(isinstance(answer, Uncertain) for answer in (*groups, *confirmed))
+        """As many as the allowance has room for, and whether Slack answered every look-up. Only they are looked up."""
+        candidates, groups_answered = await self._candidates(task, terms)
+        candidates = [user for user in candidates if among is None or user in among]
+        found, people_answered = await self._first_who_count(candidates, terms, self._copies.take(len(candidates)))
+        return found, groups_answered and people_answered
+
+    async def enough_may_approve(self, task: Task, terms: Terms) -> bool:
+        candidates, _ = await self._candidates(task, terms)
+        found, _ = await self._first_who_count(candidates, terms, terms.approvals)
+        return len(found) >= terms.approvals
 
     async def check_rules(self) -> None:
         """Refuse a rule whose approvers Slack does not know. One that Slack cannot be asked about passes."""
@@ -142,7 +141,31 @@ class Authority:
                 why = f"Slack knows no active person for {', '.join(unknown)}" if unknown else "its group is too small"
                 raise SetupError(f"{self._settings.policy_file}: nobody could satisfy rule {number}, because {why}.")
 
-    async def _counts(self, user: UserId, named: Sequence[UserId]) -> bool:
+    async def _candidates(self, task: Task, terms: Terms) -> tuple[list[UserId], bool]:
+        """Those who are named by id come first. Also whether Slack answered for every group."""
+        named = [UserId(user) for user in terms.approvers if not is_group(user)]
+        groups = await self._groups(terms.approvers)
+        members = sorted({user for group in groups if isinstance(group, frozenset) for user in group} - set(named))
+        barred = task.barred_from_approving(terms)
+        answered = not any(isinstance(group, Uncertain) for group in groups)
+        return [user for user in [*named, *members] if user not in barred], answered
+
+    async def _first_who_count(
+        self, candidates: list[UserId], terms: Terms, wanted: int
+    ) -> tuple[tuple[UserId, ...], bool]:
+        """A guest or a deactivated account gives its place to the next candidate."""
+        found: list[UserId] = []
+        while batch := candidates[: wanted - len(found)]:
+            candidates = candidates[len(batch) :]
+            counts = await asyncio.gather(
+                *(self._counts(user, terms.approvers) for user in batch), return_exceptions=True
+            )
+            found += [user for user, answer in zip(batch, counts, strict=True) if answer is True]
+            if failures := [answer for answer in counts if isinstance(answer, BaseException)]:
+                return tuple(found), not any(isinstance(failure, Uncertain) for failure in failures)
+        return tuple(found), True
+
+    async def _counts(self, user: UserId, named: Sequence[str]) -> bool:
         return user in named or (await self._directory.person(user)).colleague
 
     async def _groups(self, named: Sequence[str]) -> list[frozenset[UserId] | BaseException]:

@@ -1,4 +1,4 @@
-"""Keeps the Home tab current for everyone who has looked at it lately."""
+"""Keeps the Home tab current for those who opened it, or tapped in it, in the last few minutes."""
 
 import asyncio
 import math
@@ -10,24 +10,38 @@ import structlog
 from cachetools import TTLCache
 
 from bot import clock
+from bot.background import first_of
 from bot.core.ids import CardId, TaskKey, UserId
 from bot.core.task import Task
-from bot.runtime.awaited import awaiting
+from bot.runtime.authority import Authority
+from bot.runtime.awaited import awaiting, named_for
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
 from bot.slack import blocks, events
 from bot.slack.api import SlackError
 from bot.slack.budget import Priority
+from bot.slack.directory import RIGHTS_FRESH_S
+from bot.slack.scheduler import Claim
 from bot.store import task_json
 from bot.store.audit import Entry
 from bot.views import overview
 from bot.views.overview import Listed
 
-WATCHES_FOR_S = 86400
+WATCHES_FOR_S = 300
+REMEMBERED_FOR_S = 86400
+"""Slack shows the old view until the new one arrives, so its cards can slide even on a later visit."""
+JUST_ACTED_S = 3
 REFRESH_EVERY_S = 1
 STEADY_AFTER_S = 1.5
 
 log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class _Visit:
+    since: float
+    authority: Authority
+    """Asks Slack about the viewer once a visit."""
 
 
 @dataclass
@@ -36,6 +50,8 @@ class _Viewer:
     """A hash of the view that they were last sent."""
     cards: list[CardId] = field(default_factory=list)
     moved_at: dict[CardId, float] = field(default_factory=dict)
+    acted_at: float = -math.inf
+    acted: asyncio.Event = field(default_factory=asyncio.Event)
     outdated: bool = False
     publishing: bool = False
 
@@ -51,36 +67,48 @@ class Home:
     def __init__(self, services: Services, runners: Mapping[TaskKey, TaskRunner]) -> None:
         self._services = services
         self._runners = runners
-        self._viewers: TTLCache[UserId, _Viewer] = TTLCache(10_000, WATCHES_FOR_S, clock.monotonic)
-        self._summaries: dict[TaskKey, tuple[object, object]] = {}
+        self._viewers: TTLCache[UserId, _Viewer] = TTLCache(10_000, REMEMBERED_FOR_S, clock.monotonic)
+        self._watching: TTLCache[UserId, _Visit] = TTLCache(10_000, WATCHES_FOR_S, clock.monotonic)
+        self._summaries: dict[TaskKey, tuple[object, list[object]]] = {}
 
     async def resume(self) -> None:
         for identity in await self._services.inbox.identities_since(events.HOME, clock.now() - WATCHES_FOR_S):
-            self.opened(UserId(identity.split(":")[1]), Priority.COSMETIC)
+            if (user := UserId(identity.split(":")[1])) not in self._watching:
+                self._watch(user).acted_at -= JUST_ACTED_S
+                self._refresh(user)
 
-    def opened(self, user: UserId, priority: Priority = Priority.PROMPT) -> None:
-        viewer = self._viewers[user] = self._viewers.get(user) or _Viewer()
-        viewer.showing = None
-        self._refresh(user, priority)
+    def opened(self, user: UserId) -> None:
+        self._watch(user).showing = None
+        self._refresh(user)
+
+    def tapped(self, user: UserId) -> None:
+        """Slack says nothing when someone leaves Home, but a tap shows that they are still there."""
+        self._watch(user)
+        self._refresh(user)
 
     def changed(self, task: Task) -> None:
         """Cheap unless something that Home shows has changed."""
-        line, everyone = (task.phase, task.title, task.last_result, task.askers), task.participants.everyone
-        cards = [
+        line = (task.phase, task.title, task.last_result, task.askers)
+        cards: list[object] = [
             (card.id, card.state, card.always_refused, card.audience.too_few, task.askers_waiting)
             for card in task.undecided_cards
         ]
         line_before, cards_before = self._summaries.get(task.key, (None, []))
-        if (line, cards) != (line_before, cards_before):
-            self._summaries[task.key] = (line, cards)
-            for user in list(self._viewers if cards != cards_before else self._viewers.keys() & everyone):
-                self._refresh(user, Priority.LIVE)
+        if (line, cards) == (line_before, cards_before):
+            return
+        self._summaries[task.key] = (line, cards)
+        for user in task.participants.everyone:
+            self._refresh(user)
+        if cards != cards_before and self._watching:
+            named = {each for card in task.cards for each in named_for(task, card, self._services.policy)}
+            self._services.background.spawn(self._refresh_all(list(named)))
 
     def forget(self, key: TaskKey) -> None:
         self._summaries.pop(key, None)
 
     async def task_list(self, user: UserId) -> list[blocks.Block]:
-        listed = overview.task_list(self._services.identity, await self._tasks_of(user), overview.LISTED_BY_COMMAND)
+        tasks = await self._tasks_of(user, self._services.authority)
+        listed = overview.task_list(self._services.identity, tasks, overview.LISTED_BY_COMMAND)
         return listed or [blocks.section(overview.INTRODUCTION)]
 
     def just_moved(self, user: UserId, card_id: CardId) -> bool:
@@ -88,39 +116,73 @@ class Home:
         viewer = self._viewers.get(user)
         return viewer is not None and clock.monotonic() - viewer.moved_at.get(card_id, -math.inf) < STEADY_AFTER_S
 
-    def _refresh(self, user: UserId, priority: Priority) -> None:
-        viewer = self._viewers[user]
-        viewer.outdated = True
-        if not viewer.publishing:
-            viewer.publishing = True
-            self._services.background.spawn(self._keep_current(user, viewer, priority))
+    def _watch(self, user: UserId) -> _Viewer:
+        viewer = self._viewers[user] = self._viewers.get(user) or _Viewer()
+        visit, now = self._watching.get(user), clock.monotonic()
+        if not visit or now - visit.since > RIGHTS_FRESH_S:
+            visit = _Visit(now, self._services.authority.asking_once())
+        self._watching[user], viewer.acted_at = visit, now
+        viewer.acted.set()
+        return viewer
 
-    async def _keep_current(self, user: UserId, viewer: _Viewer, priority: Priority) -> None:
+    async def _refresh_all(self, named: list[str]) -> None:
+        try:
+            people = await self._services.authority.listed(named)
+        except SlackError:
+            people = set(self._watching)
+        for user in people:
+            self._refresh(user)
+
+    def _refresh(self, user: UserId) -> None:
+        if user in self._watching and (viewer := self._viewers.get(user)):
+            viewer.outdated = True
+            if not viewer.publishing:
+                viewer.publishing = True
+                self._services.background.spawn(self._keep_current(user, viewer))
+
+    async def _keep_current(self, user: UserId, viewer: _Viewer) -> None:
+        slack = self._services.slack
         try:
             while viewer.outdated:
+                priority = await self._its_turn(viewer)
+                if not (visit := self._watching.get(user)):
+                    return
                 viewer.outdated = False
                 tasks = [runner.task for runner in self._runners.values()]
-                awaited = await awaiting(user, tasks, self._services.policy, self._services.authority)
-                view = overview.home(
-                    self._services.identity, awaited, await self._tasks_of(user), await self._lasting(user)
+                awaited = await awaiting(user, tasks, self._services.policy, visit.authority)
+                listed, lasting = (
+                    await self._tasks_of(user, visit.authority),
+                    await self._lasting(user, visit.authority),
                 )
+                view = overview.home(self._services.identity, awaited, listed, lasting)
                 if viewer.showing != (digest := hash(str(view))):
-                    slack = self._services.slack
                     await slack.call(slack.client.views_publish, priority, user_id=user, view=view)
                     viewer.published(digest, [item.card.id for item in awaited[: overview.MOST_CARDS]])
-                await asyncio.sleep(REFRESH_EVERY_S)
+                    await asyncio.sleep(REFRESH_EVERY_S)
         except SlackError as error:
             log.warning("a Home tab could not be published", code=error.code)
         finally:
             viewer.publishing = False
 
-    async def _lasting(self, user: UserId) -> list[Entry]:
+    async def _its_turn(self, viewer: _Viewer) -> Priority:
+        """Whoever has just acted is served at once. The others wait for spare budget, the latest to act first.
+
+        The view is drawn only after the wait, so one card costs no more work than Slack would accept.
+        """
+        viewer.acted.clear()
+        if clock.monotonic() - viewer.acted_at < JUST_ACTED_S:
+            return Priority.PROMPT
+        claim = Claim("views.publish", "", Priority.SPARE, since=-viewer.acted_at, spends=False)
+        await first_of(self._services.slack.scheduler.ask([claim]), viewer.acted.wait())
+        return Priority.PROMPT if viewer.acted.is_set() else Priority.LIVE
+
+    async def _lasting(self, user: UserId, authority: Authority) -> list[Entry]:
         with suppress(SlackError):
-            if await self._services.authority.is_among(user, self._services.policy.approvers):
+            if await authority.is_among(user, self._services.policy.approvers):
                 return await self._services.audit.lasting_approvals()
         return []
 
-    async def _tasks_of(self, user: UserId) -> list[Listed]:
+    async def _tasks_of(self, user: UserId, authority: Authority) -> list[Listed]:
         tasks = {}
         for record in await self._services.records.recent(user, overview.MOST_TASKS):
             with suppress(ValueError):
@@ -129,10 +191,10 @@ class Home:
         tasks |= {key: runner.task for key, runner in self._runners.items()}
         theirs = (task for task in tasks.values() if user in task.participants.everyone)
         newest_first = sorted(theirs, key=lambda task: -task.active_at)
-        return [Listed(task, await self._may_read(user, task)) for task in newest_first]
+        return [Listed(task, await self._may_read(user, task, authority)) for task in newest_first]
 
-    async def _may_read(self, user: UserId, task: Task) -> bool:
+    async def _may_read(self, user: UserId, task: Task, authority: Authority) -> bool:
         with suppress(SlackError):
             has_words = task.last_result is not None and task.last_result.last_words != ""
-            return has_words and await self._services.authority.is_asked(user, task) == "yes"
+            return has_words and await authority.is_asked(user, task) == "yes"
         return False

@@ -1,16 +1,19 @@
 """Each person's direct messages about several tasks: their one reminder, and a choice of which task to stop.
 
-Both follow the tasks that they name, and are deleted when nothing is left in them.
+Both follow the tasks that they name, and are deleted when nothing is left in them. In a large group of approvers,
+most people's reminder only points to Home, because Slack allows too few edits to keep hundreds of them current.
 """
 
 import asyncio
 from collections.abc import Mapping, Sequence
 
+from cachetools import TTLCache
 from pydantic import BaseModel
 
 from bot import clock
 from bot.core.ids import CardId, TaskKey, UserId
 from bot.core.task import Task
+from bot.runtime.awaited import named_for
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
 from bot.runtime.standalone import Standalone
@@ -19,6 +22,8 @@ from bot.slack.outbox.wanted import PostedMessages, Wanted
 from bot.views import personal
 from bot.views.overview import Awaited
 
+POINT_AGAIN_AFTER_S = 3000
+"""A pointer to Home that is still there is not replaced by a new one any sooner."""
 _PREFIX = "person:"
 
 
@@ -34,12 +39,17 @@ class _Document(BaseModel):
     posted: PostedMessages = PostedMessages()
     reminded_at: float = 0
     reminder: list[_Item] = []
+    crowd: bool = False
+    """Many got the same reminder, so it is edited only from spare budget."""
+    pointed_to_home_for: list[tuple[str, ...]] = []
+    """In place of `reminder`: the lists of approvers that name the person. It stays while a card waits for one."""
     asked_at: float = 0
     stoppable: dict[TaskKey, int] = {}
     """Each task with its round."""
 
-    def names(self, task: TaskKey) -> bool:
-        return task in self.stoppable or any(item.task == task for item in self.reminder)
+    @property
+    def subjects(self) -> tuple[object, ...]:
+        return self.reminder, self.pointed_to_home_for, self.stoppable
 
 
 class PersonalMessages:
@@ -47,24 +57,37 @@ class PersonalMessages:
         self._services, self._runners = services, runners
         self._people: dict[UserId, tuple[_Document, Standalone]] = {}
         self._resumed = asyncio.Event()
+        self._changed: set[TaskKey] = set()
+        self._just_decided: TTLCache[UserId, bool] = TTLCache(10_000, 60, clock.monotonic)
 
     async def resume(self) -> None:
         """Call once the open tasks are loaded."""
         for user, body in (await self._services.documents.starting_with(_PREFIX)).items():
             self._of(UserId(user), _Document.model_validate_json(body))
-            self._draw(UserId(user))
+        self._follow(everyone=True)
         self._resumed.set()
 
-    async def remind(self, user: UserId, awaited: Sequence[Awaited]) -> None:
+    async def remind(self, user: UserId, awaited: Sequence[Awaited], *, crowd: bool) -> None:
         """A new message, since an edit notifies nobody. The earlier one is deleted."""
         await self._resumed.wait()
         document, in_full = self._of(user), personal.how_many_fit(self._services.identity, awaited)
-        document.reminded_at = clock.now()
+        document.reminded_at, document.crowd, document.pointed_to_home_for = clock.now(), crowd, []
         document.reminder = [
             _Item(task=item.task.key, card=item.card.id, readable=item.readable, in_full=position < in_full)
             for position, item in enumerate(awaited)
         ]
         self._draw(user)
+
+    async def point_to_home(self, user: UserId, lists: Sequence[tuple[str, ...]]) -> None:
+        await self._resumed.wait()
+        document = self._of(user)
+        is_recent = document.pointed_to_home_for and clock.now() - document.reminded_at < POINT_AGAIN_AFTER_S
+        if not is_recent and len(document.posted.messages) <= 1:  # Or reminders would come faster than they go.
+            document.reminded_at = clock.now()
+        document.reminder = []
+        document.pointed_to_home_for = list(dict.fromkeys([*document.pointed_to_home_for, *lists]))
+        self._draw(user)
+        self._people[user][1].changed()
 
     async def ask_which_to_stop(self, user: UserId, tasks: Sequence[Task]) -> None:
         await self._resumed.wait()
@@ -73,15 +96,33 @@ class PersonalMessages:
         self._draw(user)
 
     def task_changed(self, task: Task) -> None:
-        for user in [user for user, (document, _) in self._people.items() if document.names(task.key)]:
-            self._draw(user)
+        if not self._people:
+            return
+        for card in task.cards:
+            for user in (*card.endorsed_by, *(card.decision.by if card.decision else ())):
+                self._just_decided[user] = True
+        if not self._changed:  # A round of reminders changes hundreds of tasks at once.
+            asyncio.get_running_loop().call_soon(self._follow)
+        self._changed.add(task.key)
+
+    def _follow(self, *, everyone: bool = False) -> None:
+        changed, self._changed = self._changed, set()
+        tasks, policy = [runner.task for runner in self._runners.values()], self._services.policy
+        waited_for = {named_for(task, card, policy) for task in tasks for card in task.open_cards}
+        for user, (document, messages) in self._people.items():
+            if lists_ended := not waited_for.issuperset(document.pointed_to_home_for):
+                document.pointed_to_home_for = [each for each in document.pointed_to_home_for if each in waited_for]
+                messages.changed()
+            named = (*document.stoppable, *(item.task for item in document.reminder))
+            if everyone or lists_ended or not changed.isdisjoint(named):
+                self._draw(user)
 
     def _of(self, user: UserId, stored: _Document | None = None) -> _Document:
         if user not in self._people:
             document = stored or _Document()
 
             def body() -> str | None:
-                in_use = document.reminder or document.stoppable or document.posted.messages
+                in_use = any(document.subjects) or document.posted.messages
                 return document.model_dump_json(exclude_defaults=True) if in_use else None
 
             self._people[user] = document, self._services.messenger.standalone(_PREFIX + user, document.posted, body)
@@ -89,22 +130,22 @@ class PersonalMessages:
 
     def _draw(self, user: UserId) -> None:
         (document, messages), identity = self._people[user], self._services.identity
-        before = document.reminder, document.stoppable
+        before = document.subjects
         awaited = [(item, found) for item in document.reminder if (found := self._still_awaited(user, item))]
         tasks = [task for key in document.stoppable if (task := self._still_stoppable(key, document.stoppable[key]))]
         document.reminder, document.stoppable = [item for item, _ in awaited], {task.key: task.round for task in tasks}
-        wanted = []
+        wanted, key = [], f"reminder:{document.reminded_at}"
         if awaited:
             content = personal.reminder(identity, [found for item, found in awaited if item.in_full], len(awaited))
-            key = f"reminder:{document.reminded_at}"
-            wanted.append(Wanted(key, content, Priority.PROMPT, Priority.COSMETIC, to=user, transient=True))
+            edits = Priority.SPARE if document.crowd and user not in self._just_decided else Priority.COSMETIC
+            wanted.append(Wanted(key, content, Priority.PROMPT, edits, to=user, transient=True))
+        elif document.pointed_to_home_for:
+            wanted.append(Wanted(key, personal.pointer_to_home(), Priority.SPARE, to=user, transient=True))
         if tasks:
             content = personal.which_to_stop(identity, user, tasks)
             wanted.append(Wanted(f"stop:{document.asked_at}", content, Priority.URGENT, to=user, transient=True))
         messages.outbox.show(wanted, None)
-        if before != (document.reminder, document.stoppable) or any(
-            not messages.outbox.ts_of(each.key) for each in wanted
-        ):
+        if before != document.subjects or any(not messages.outbox.ts_of(each.key) for each in wanted):
             messages.changed()
 
     def _still_awaited(self, user: UserId, item: _Item) -> Awaited | None:

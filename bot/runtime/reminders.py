@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
 import structlog
 
@@ -10,12 +11,15 @@ from bot import clock, metrics
 from bot.core.card import Card
 from bot.core.ids import CardId, TaskKey, UserId
 from bot.core.rules.notifying import ApproversChanged, Reminded
-from bot.runtime.awaited import awaiting
+from bot.core.task import Task
+from bot.runtime.awaited import awaiting, named_for
+from bot.runtime.copies import MOST_COPIES
 from bot.runtime.personal import PersonalMessages
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
 from bot.slack.api import SlackError
 from bot.store.records import Changes
+from bot.views.thread import FEW_COPIES
 
 EARLY = 0.25
 """A card joins a round of reminders if no more than this share of its wait is left."""
@@ -58,20 +62,42 @@ class Reminders:
     async def _remind_if_due(self) -> None:
         if not any(self._waited(card) >= 1 for _, card in self._cards()):
             return
-        due, people = [(runner, card) for runner, card in self._cards() if self._waited(card) >= 1 - EARLY], set()
-        for runner, card in due:
-            people |= await self._services.authority.may_be_awaited(runner.task, card)
-        await self._remind(people, about={card.id for _, card in due})
+        due = [(runner, card) for runner, card in self._cards() if self._waited(card) >= 1 - EARLY]
+        await self._remind(due)
         for runner, card in due:
             runner.commit(Reminded(card.id))
 
-    async def _remind(self, people: Iterable[UserId], about: set[CardId]) -> None:
+    async def _remind(self, cards: Sequence[tuple[TaskRunner, Card]], newcomers: set[UserId] | None = None) -> None:
+        """The first few on each list get the cards themselves, and are looked up. The others are pointed to Home."""
         services = self._services
-        for person in sorted(people):
+        about: defaultdict[tuple[str, ...], list[tuple[Task, Card]]] = defaultdict(list)
+        for runner, card in cards:
+            about[named_for(runner.task, card, services.policy)].append((runner.task, card))
+        in_full: defaultdict[UserId, set[CardId]] = defaultdict(set)
+        in_brief: defaultdict[UserId, list[tuple[str, ...]]] = defaultdict(list)
+        for named, its_cards in about.items():
+            listed = await services.authority.listed(named)
+            left_out = [(card.id, self._left_out(task, card, newcomers is not None)) for task, card in its_cards]
+            people = listed if newcomers is None else listed & newcomers
+            people -= set.intersection(*(each for _, each in left_out))
+            in_order = sorted(people, key=lambda person: (person not in named, person))
+            for person in in_order[:MOST_COPIES]:
+                in_full[person] |= {card_id for card_id, each in left_out if person not in each}
+            for person in in_order[MOST_COPIES:]:
+                in_brief[person].append(named)
+        for person, card_ids in in_full.items():
             tasks = [runner.task for runner in self._runners.values()]
             theirs = await awaiting(person, tasks, services.policy, services.authority)
-            if any(item.card.id in about for item in theirs):
-                await self._personal.remind(person, theirs)
+            if any(item.card.id in card_ids for item in theirs):
+                await self._personal.remind(person, theirs, crowd=len(in_full) > FEW_COPIES)
+                in_brief.pop(person, None)
+        for person, lists in in_brief.items():
+            await self._personal.point_to_home(person, lists)
+
+    def _left_out(self, task: Task, card: Card, only_newcomers: bool) -> set[UserId]:
+        terms = self._services.policy.terms_of(task, card)
+        barred = task.barred_from_approving(terms) if terms else ()
+        return {*card.endorsed_by, *barred, *(card.audience.copies if only_newcomers else ())}
 
     async def _tell_new_approvers(self) -> None:
         """The lists are stored, so that someone who was added by a restart is noticed too."""
@@ -85,12 +111,12 @@ class Reminders:
             return
         known_before = {person for people in before.values() for person in people}
         added = {person for name in now for person in set(now[name]) - set(before.get(name, known_before))}
-        for person in added if before else ():
-            await self._remind([person], {card.id for _, card in approvals if person not in card.audience.copies})
+        if before and added:
+            await self._remind(approvals, newcomers=added)
         for runner, card in approvals:
             if card.audience.too_few and (terms := self._services.policy.terms_of(runner.task, card)):
-                people, _ = await self._services.authority.who_may_approve(runner.task, terms)
-                runner.commit(ApproversChanged(card.id, too_few=len(people) < terms.approvals))
+                enough = await self._services.authority.enough_may_approve(runner.task, terms)
+                runner.commit(ApproversChanged(card.id, too_few=not enough))
         self._approvers = now
         self._services.commits.add(_APPROVERS, lambda: Changes(documents={_APPROVERS: json.dumps(now)}))
 

@@ -1,6 +1,8 @@
 """Who people are, who is in a user group, and which conversations a person is in."""
 
 import asyncio
+import copy
+import math
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -49,10 +51,25 @@ class Directory:
         self.decider = _Lookups(lambda user: self._person(user, Priority.URGENT), RIGHTS_FRESH_S)
         """Like `person`, but for a tap, which must not queue behind a rush of new requests."""
         self.group = _Lookups(self._group, RIGHTS_FRESH_S)
-        self.conversations = _Lookups(self._conversations, RIGHTS_FRESH_S)
+        self.conversations = _Lookups(lambda user: self._conversations(user, Priority.PROMPT), RIGHTS_FRESH_S)
         """Those that the person shares with the bot. None if the app lacks the scopes to ask."""
-        self.direct_channel = _Lookups(self._direct_channel, float("inf"))
+        self._direct_channels: dict[str, str] = {}
+        self._open_at_once = _Lookups(lambda user: self._open(user, Priority.URGENT), RIGHTS_FRESH_S)
         self._names: TTLCache[str, str] = TTLCache(10_000, 86400, clock.monotonic)
+
+    def asking_once(self) -> "Directory":
+        """A directory that asks about each person once, from spare budget. What it knows of groups stays fresh."""
+        other = copy.copy(self)
+        other.person = other.decider = _Lookups(lambda user: self._person(user, Priority.SPARE), math.inf)
+        other.conversations = _Lookups(lambda user: self._conversations(user, Priority.SPARE), math.inf)
+        return other
+
+    async def direct_channel(self, user: str, *, spare: bool = False) -> str:
+        if user not in self._direct_channels:
+            self._direct_channels[user] = await (
+                self._open(user, Priority.SPARE) if spare else self._open_at_once(user)
+            )
+        return self._direct_channels[user]
 
     async def names(self, ids: Iterable[str], within_s: float = NAMES_WITHIN_S) -> dict[str, str]:
         """Whatever names of people and channels can be had in time. A name is never worth holding up a task."""
@@ -104,14 +121,14 @@ class Directory:
             return frozenset()
         return frozenset(answer["users"])
 
-    async def _conversations(self, user: str) -> frozenset[ChannelId] | None:
+    async def _conversations(self, user: str, priority: Priority) -> frozenset[ChannelId] | None:
         channels: set[ChannelId] = set()
         cursor = None
         while True:
             try:
                 page = await self._slack.call(
                     self._slack.client.users_conversations,
-                    Priority.PROMPT,
+                    priority,
                     user=user,
                     types="public_channel,private_channel,mpim",
                     limit=999,
@@ -125,6 +142,6 @@ class Directory:
             if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
                 return frozenset(channels)
 
-    async def _direct_channel(self, user: str) -> str:
-        answer = await self._slack.call(self._slack.client.conversations_open, Priority.URGENT, users=user)
+    async def _open(self, user: str, priority: Priority) -> str:
+        answer = await self._slack.call(self._slack.client.conversations_open, priority, users=user)
         return str(answer["channel"]["id"])

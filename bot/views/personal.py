@@ -32,6 +32,14 @@ def reminder(identity: Identity, in_full: Sequence[Awaited], total: int) -> Cont
     return Content(line, shown)
 
 
+def pointer_to_home() -> Content:
+    """For someone whose rights were not looked up. It says nothing of any card, so it never needs an edit."""
+    line = "🔔 A request is waiting for an approver"
+    return Content(
+        line, [blocks.section(f"*{line}*"), blocks.context("My Home tab has everything that you may decide.")]
+    )
+
+
 def which_to_stop(identity: Identity, user: UserId, tasks: Sequence[Task]) -> Content:
     line = "Which task should I stop?"
     rows = [

@@ -16,6 +16,11 @@ from bot.views import approval, card_outcome, endings, notices, question, reject
 from bot.views.layout import Layout
 from bot.views.status import LiveState
 
+FEW_COPIES = 5
+"""More copies than this are changed only with edits that live text does not need."""
+DELETE_A_COPY_AFTER_S = 20
+"""Deletions have a budget of their own, so a closed card's copies lose their buttons even while edits are short."""
+
 
 def card_key(card: Card) -> str:
     """Every message of the card has a key that starts with this."""
@@ -130,15 +135,16 @@ def _card(task: Task, card: Card, policy: Policy) -> Iterator[Wanted]:
 
 
 def _copies(task: Task, card: Card, content: Content) -> Iterator[Wanted]:
+    deciders = (*card.endorsed_by, *(card.decision.by if card.decision else ()))
     for person in card.audience.copies:
-        key = f"{card_key(card)}:{person}"
         yield Wanted(
-            key,
+            f"{card_key(card)}:{person}",
             _with_reason(task, card, content, person),
             Priority.URGENT,
-            Priority.LIVE,
+            Priority.LIVE if person in deciders or len(card.audience.copies) <= FEW_COPIES else Priority.SPARE,
             to=person,
             post=not card.closed,
+            delete_after_s=DELETE_A_COPY_AFTER_S if card.closed and person not in deciders else None,
         )
 
 

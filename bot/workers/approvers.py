@@ -12,9 +12,9 @@ async def find_approvers(runner: TaskRunner, services: Services, card_id: CardId
     while (card := runner.task.card(card_id)) and card.awaited and not card.audience.complete:
         task, terms = runner.task, services.policy.terms_of(runner.task, card)
         assert terms
-        people, complete = await authority.who_may_approve(task, terms, card.requesters if terms.approvals == 1 else ())
+        people, complete = await authority.who_gets_a_copy(task, terms, card.requesters if terms.approvals == 1 else ())
         if not people:
-            people, complete = await authority.who_may_approve(task, terms)
+            people, complete = await authority.who_gets_a_copy(task, terms)
         await runner.commit(ApproversFound(card_id, people, complete, too_few=len(people) < terms.approvals))
         if not complete:
             await runner.until(lambda task: card_id not in [card.id for card in task.open_cards], next(pauses))

@@ -100,6 +100,21 @@ async def test_a_card_is_shown_closed_whatever_its_edit_is_answered(walk):
     assert await walk(["chat.update"], story) == []
 
 
+@pytest.mark.parametrize(("takes_effect", "edits"), [(False, 0), (True, 2)])
+async def test_a_message_that_changes_back_is_edited_only_if_slack_may_show_the_other_form(
+    new_owner, api, slack, takes_effect, edits
+):
+    owner = new_owner()
+    await owner.show("", card("Working"))
+    slack.faults.plan("chat.update", Fault(503, takes_effect=True, times=takes_effect))
+    if not takes_effect:
+        api.scheduler.refused("chat.update", "", 5)
+    owner.want("", card("Tapping"))
+    await asyncio.sleep(0.5)
+    await owner.show("", card("Working"))
+    assert [(message.text, message.edits) for message in owner.thread.messages] == [("Working", edits)]
+
+
 @pytest.mark.parametrize(
     ("fault", "how", "tries"),
     [

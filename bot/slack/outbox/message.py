@@ -49,6 +49,8 @@ class MessageWriter(Writer):
         """Set once Slack has refused to edit, or to delete, the current message."""
         self.fallbacks_taken = self.failures = 0
         self._replaces_ts: str | None = None
+        self._showing: str | None = None
+        """The digest of what Slack shows, from when the stored one is cleared until the edit is sent."""
         self.in_doubt = self.posted is not None and self.posted.ts is None
         self._tag = hashlib.sha256(f"{destination.channel}{destination.root}{key}".encode()).hexdigest()[:20]
 
@@ -74,7 +76,7 @@ class MessageWriter(Writer):
 
     @property
     def up_to_date(self) -> bool:
-        return not self._forms or bool(self.posted and self.posted.digest == self._content.digest)
+        return not self._forms or bool(self.posted and (self.posted.digest or self._showing) == self._content.digest)
 
     def want(self, wanted: Wanted | None) -> None:
         if self.idle and not self.to_be_posted:
@@ -92,6 +94,7 @@ class MessageWriter(Writer):
         self.to.posted_messages.messages.pop(self.key, None)
         self.unchangeable = self.undeletable = False
         self.fallbacks_taken = self.failures = 0
+        self._showing = None
         self.to.owner.changed()
 
     def steps(self) -> Steps:
@@ -104,7 +107,7 @@ class MessageWriter(Writer):
         if not (confirmed := self.confirmed) or self.given_up:
             return {}
         if self.wanted is None:
-            return self._removing_steps() if confirmed.transient else {}
+            return self._removing_steps(confirmed) if confirmed.transient else {}
         return self.editing_steps(confirmed)
 
     def posting_steps(self, posted: PostedMessage, not_before: float) -> Steps:
@@ -122,16 +125,20 @@ class MessageWriter(Writer):
             return {} if confirmed.transient and self.undeletable else self.replacing_steps()
         assert self.wanted
         priority = self.wanted.priority if self.wanted.edit_priority is None else self.wanted.edit_priority
-        return {self.claim(EDIT, priority): self.edit}
+        steps: Steps = {self.claim(EDIT, priority): self.edit}
+        if self.wanted.delete_after_s is not None and not self.undeletable:
+            steps[self.claim(DELETE, Priority.BACKLOG, self.stale_since + self.wanted.delete_after_s)] = self.delete
+        return steps
 
     def replacing_steps(self) -> Steps:
         """Delete the message if Slack allows that, and post what is wanted as a new one."""
         return {None: self._start_anew} if self.undeletable else {self.claim(DELETE, self.priority): self._replace}
 
-    def _removing_steps(self) -> Steps:
+    def _removing_steps(self, confirmed: PostedMessage) -> Steps:
+        priority = Priority.SPARE if confirmed.spare else Priority.LIVE
         if not self.undeletable:
-            return {self.claim(DELETE, Priority.LIVE): self.delete}
-        return {} if self.unchangeable or self.up_to_date else {self.claim(EDIT, Priority.LIVE): self.edit}
+            return {self.claim(DELETE, priority): self.delete}
+        return {} if self.unchangeable or self.up_to_date else {self.claim(EDIT, priority): self.edit}
 
     def claim(self, method: str, priority: Priority, not_before: float = 0, *, spends: bool = True) -> Claim:
         channel = self.posted.channel if self.posted else self.to.channel
@@ -158,6 +165,7 @@ class MessageWriter(Writer):
     async def edit(self) -> None:
         content, posted = self._content, self.posted
         assert posted
+        self._showing = None
         if await self.change(self.to.client.chat_update, text=content.text, blocks=content.blocks):
             posted.digest, self.failures = content.digest, 0
             self.to.owner.changed()
@@ -277,8 +285,9 @@ class MessageWriter(Writer):
         """Store the intent to post. After a crash, Slack is then searched for the message before it is posted again."""
         wanted, root = self.wanted, self.to.root
         assert wanted
+        spare = wanted.priority is Priority.SPARE
         try:
-            channel = await self.to.directory.direct_channel(wanted.to) if wanted.to else self.to.channel
+            channel = await self.to.directory.direct_channel(wanted.to, spare=spare) if wanted.to else self.to.channel
         except Refused as refusal:
             self._raise_if_worth_repeating("conversations.open", refusal)
             return self._give_up(refusal)
@@ -291,6 +300,7 @@ class MessageWriter(Writer):
             in_thread=in_thread,
             after_ts=max(after_ts, self._replaces_ts or after_ts, key=float),
             transient=wanted.transient,
+            spare=spare,
             digest=self._content.digest if isinstance(wanted.content, Content) else None,
         )
         return await self.to.owner.save()
@@ -317,12 +327,13 @@ class MessageWriter(Writer):
     async def _forget_digest(self) -> None:
         """Clear the stored digest before an edit, because after a crash either version may be showing."""
         assert self.posted
-        self.posted.digest = None
+        self._showing, self.posted.digest = self.posted.digest, None
         await self.to.owner.save()
 
     async def _edit_through_response_url(self) -> None:
         content, posted, url, self.response_url = self._content, self.posted, self.response_url, None
         assert posted and url
+        self._showing = None
         if await self.to.slack.respond(url, replace_original=True, text=content.text, blocks=content.blocks):
             posted.digest = content.digest
             self.to.owner.changed()

@@ -58,6 +58,8 @@ class Wanted:
     """False edits the message if it exists, but never creates it."""
     fallback: Content | None = None
     """Shown instead if Slack will not accept the content."""
+    delete_after_s: float | None = None
+    """It is deleted if its edit has had no budget for this long. Only for a message with `post=False`."""
 
 
 class PostedMessage(BaseModel):
@@ -70,6 +72,8 @@ class PostedMessage(BaseModel):
     ts: str | None = None
     digest: str | None = None
     streaming_since: float | None = None
+    spare: bool = False
+    """It was posted from spare budget, and is deleted from that too."""
 
 
 class PostedMessages(BaseModel):
