@@ -24,7 +24,7 @@ async def _another_turn(bench, thread):
     await until(lambda: thread.text.count("Done in") > done, 120, thread.__str__)
 
 
-async def _raise_cards(bench, count):
+async def raise_cards(bench, count):
     bench.assistant.improvise = lambda _prompt: [ask_approval("payments.send", amount=1), Gate()]
     people, threads = [bench.team.hire(f"Asker{number}") for number in range(20)], []
     for number in range(count):
@@ -67,7 +67,7 @@ async def restart(checkout):
     """The 20 MB are in the running turn itself, so no shorter page can avoid them."""
     async with databases.postgres() as url, rig_of(checkout, DATABASE_URL=url) as bench:
         await bench.bot.serving("leader")
-        threads = await _raise_cards(bench, 30)
+        threads = await raise_cards(bench, 30)
         await asyncio.sleep(2)
         await bench.bot.kill()
         for turn in bench.assistant.running:
@@ -93,13 +93,13 @@ async def _calls_in(bench, seconds, speed):
 
 async def open_cards(checkout):
     async with rig_of(checkout, speed=(speed := 30)) as bench:
-        await _raise_cards(bench, 200)
+        await raise_cards(bench, 200)
         return f"200 open cards: {await _calls_in(bench, 900, speed) * 4} calls an hour, with streams connected"
 
 
 async def outage(checkout):
     async with rig_of(checkout, speed=(speed := 6)) as bench:
-        await _raise_cards(bench, 200)
+        await raise_cards(bench, 200)
         for call in ("history", "attach", "list"):
             bench.assistant.faults.plan(call, Fault(503, times=math.inf))
         bench.assistant.cut()
