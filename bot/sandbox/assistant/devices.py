@@ -1,7 +1,6 @@
 """The account's phones, and pictures of their screens."""
 
 import math
-import struct
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from aiohttp import web
 
 from bot.sandbox.assistant.chat import Problem
 from bot.sandbox.assistant.session import A_DATE, Json, new_id
+from bot.sandbox.canvas import Canvas
 
 STREAM_URL, STREAM_TOKEN = "wss://stream.sandbox.invalid", "sandbox-stream-token"
 _ACTIVE = ("ready", "assigned")
@@ -40,14 +40,7 @@ class Device:
 
 def plain_screen(device: Device) -> bytes:
     """A PNG of one colour, which differs from phone to phone."""
-
-    def chunk(kind: bytes, data: bytes) -> bytes:
-        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-
-    width, height, colour = 90, 195, zlib.crc32(device.id.encode()).to_bytes(4)[:3]
-    header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0))
-    pixels = chunk(b"IDAT", zlib.compress((b"\0" + colour * width) * height))
-    return b"\x89PNG\r\n\x1a\n" + header + pixels + chunk(b"IEND", b"")
+    return Canvas(90, 195, zlib.crc32(device.id.encode()).to_bytes(4)[:3]).png()
 
 
 class Devices:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from bot.sandbox.demo.canvas import Canvas
+from bot.sandbox.canvas import Canvas
 
 _WIDTH, _HEIGHT = 480, 800
 _PAPER, _WHITE, _INK, _GREY, _GREEN = map(bytes.fromhex, ("eef1f6", "ffffff", "18202e", "626c7e", "0b7a5b"))

@@ -1,4 +1,4 @@
-"""Boxes and capital letters on a PNG, so that the demo needs no image files and no imaging library."""
+"""Boxes and capital letters on a PNG, so that the stand-ins need no image files and no imaging library."""
 
 import struct
 import zlib
