@@ -12,6 +12,7 @@ from bot.cli.run import until_signalled
 from bot.problems import SetupError
 from bot.sandbox import serving
 from bot.sandbox.demo.page import Page
+from bot.sandbox.demo.phone import Phones
 from bot.sandbox.demo.scripts import Scripts
 from bot.settings import Settings
 
@@ -43,7 +44,7 @@ def demo(port: int) -> None:
 
 async def _serve(port: int, folder: str) -> None:
     async with serving.sandbox(manifest.load()) as sandbox:
-        sandbox.assistant.improvise = Scripts().improvise
+        sandbox.assistant.improvise = Scripts(Phones(sandbox.assistant.devices)).improvise
         bot = KillableBot(partial(_run_bot, sandbox.settings() | {"DATABASE_URL": f"sqlite:///{folder}/demo.db"}))
         async with serving.serve(Page(sandbox.slack, bot.kill).routes(), port) as url:
             print(

@@ -1,4 +1,7 @@
-"""The demo in a browser. The tests share one process, so each looks only at the tasks that it starts."""
+"""The demo in a browser. The tests share one process.
+
+None leaves an approval open, because the bot would then hold back what Approver writes in a DM.
+"""
 
 import re
 import shutil
@@ -53,22 +56,33 @@ def test_the_first_screen_explains_itself_and_leads_through_a_refused_tap_to_an_
     you.taps("Submit")
     you.taps("Allow once")
     you.sees("can approve or reject this")
-    unread = you.page.get_by_role("img", name="unread")
-    expect(unread).to_be_visible()
     you.taps("Be Approver")
     you.taps("Allow once", you.message("Pay the €120 deposit"))
-    expect(unread).to_be_hidden()
     you.message("Pay the €120 deposit").get_by_role("link", name="Open the thread").click()
     you.sees("DEMO-42", you.thread)
     expect(you.thread).not_to_contain_text("Only visible to you")
     you.sees("Try another", you.hint)
 
 
+def test_show_screen_sends_a_picture_of_the_phone_by_dm_which_is_marked_until_it_is_read(visit):
+    you = visit()
+    unread = you.page.get_by_role("navigation").get_by_role("img", name="unread")
+    you.taps("See the phone's screen")
+    you.taps("Show screen", you.thread.locator(".card.open"))
+    you.sees("Open the DM")
+    expect(unread).to_be_visible()
+    you.taps("Open the DM")
+    expect(unread).to_be_hidden()
+    expect(you.message("Office phone").locator("img")).to_have_js_property("naturalWidth", 480)
+    you.message("Office phone").get_by_role("link", name="Open the thread").click()
+    you.taps("Stop", you.thread)
+
+
 def test_enter_sends_to_the_thread_that_is_open(visit):
     you = visit(1280)
     you.goes_to("#general")
     you.writes("@Mobilerun book the first room")
-    you.starts("book the second room")
+    you.writes("@Mobilerun book the second room")
     you.opens_thread("book the first room")
     you.sees("Which evening", you.thread)
     you.writes("status")
@@ -77,7 +91,7 @@ def test_enter_sends_to_the_thread_that_is_open(visit):
     you.sees("Use this as my answer", you.thread)
     you.writes("stop")
     you.sees("Stopped by", you.thread)
-    expect(you.page.locator("#conversation article").last).to_contain_text("book the second room")
+    expect(you.message("Friday")).to_have_count(0)
 
     you.opens_thread("book the second room")
     you.sees("Submit", you.thread)
@@ -108,7 +122,9 @@ def test_always_allow_is_remembered_and_a_modal_opens_only_in_its_own_window(vis
     you, other_window = visit(), visit()
     other_window.taps("Approver")
     you.taps("Approver")
-    you.starts("install the beta")
+    you.goes_to("#general")
+    you.writes("@Mobilerun install the beta")
+    you.opens_thread("install the beta")
     you.taps("Full request", you.thread)
     you.sees("apps.install", you.page.get_by_role("dialog"))
     other_window.goes_to("#general")
@@ -163,6 +179,7 @@ def test_a_rejection_with_a_reason_needs_only_the_keyboard(visit):
     presses("Be Member")
     presses("Send it to the assistant")
     you.sees("Order a headset for €59")
+    you.taps("Stop", you.thread)
 
 
 def test_a_killed_bot_resumes_in_the_same_message_and_an_ended_demo_says_so_and_keeps_the_text(visit, demo):
@@ -173,9 +190,9 @@ def test_a_killed_bot_resumes_in_the_same_message_and_an_ended_demo_says_so_and_
     reply = you.thread.locator(".markdown")
     before = reply.inner_text()
     you.sees("A new bot process has taken over")
-    expect(reply).to_contain_text("The first pair goes into the basket")
+    expect(reply).not_to_have_text(before, use_inner_text=True)
     after, whole = (" ".join(text.split()) for text in (reply.inner_text(), re.sub(r"(?m)^\d\. ", "", REPORT)))
-    assert "The first pair" not in before and whole.startswith(after)
+    assert whole.startswith(after)
 
     demo.end()
     you.composer.fill("are you there?")

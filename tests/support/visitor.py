@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from tests.support.process import PROGRAM, environment
 
 PATIENCE_MS = 30_000
+_FOLLOWS = 4  # Node.DOCUMENT_POSITION_FOLLOWING
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -72,15 +73,11 @@ class Visitor:
         self.message(text).locator(".replies").click()
         expect(self.thread.locator("article").first).to_contain_text(text)
 
-    def starts(self, request):
-        self.goes_to("#general")
-        self.writes(f"@Mobilerun {request}")
-        self.opens_thread(request)
-
     def tabs_to(self, target):
         target.wait_for()
         for _ in range(100):
-            if target.evaluate("element => element === document.activeElement"):
+            position = target.evaluate("element => document.activeElement.compareDocumentPosition(element)")
+            if not position:
                 return
-            self.page.keyboard.press("Tab")
+            self.page.keyboard.press("Tab" if position & _FOLLOWS else "Shift+Tab")
         raise AssertionError(f"Tab never reaches {target}")

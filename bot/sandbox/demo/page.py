@@ -110,8 +110,8 @@ class Page:
         self._kill_bot()
 
     def _hint(self, root: str, started: _Started) -> Hint:
-        notes = [note for note in self._workspace.private_notes if note.thread_ts == root]
-        messages = [message.wire() for message in [*self._workspace.threads[CHANNEL, root], *notes]]
+        every, link = [*self._workspace.messages.values(), *self._workspace.private_notes], f"/p{root.replace('.', '')}"
+        messages = [message.wire() for message in every if message.thread_ts == root or link in message.text]
         return started.tryout.hint(json.dumps(messages, ensure_ascii=False) + (KILLED if started.killed else ""))
 
     def _client(self, request: web.Request) -> Client:

@@ -1,11 +1,34 @@
-"""The screens of the demo's phones."""
+"""The demo's phones, and what is on their screens."""
 
 from collections.abc import Mapping
 
+from bot.sandbox.assistant.devices import Devices
+from bot.sandbox.assistant.script import Step
+from bot.sandbox.assistant.session import Turn
 from bot.sandbox.canvas import Canvas
 
+OFFICE_PHONE, TEST_PHONE = "Office phone", "Test phone"
 _WIDTH, _HEIGHT = 480, 800
 _PAPER, _WHITE, _INK, _GREY, _GREEN = map(bytes.fromhex, ("eef1f6", "ffffff", "18202e", "626c7e", "0b7a5b"))
+
+
+class Phones:
+    def __init__(self, devices: Devices) -> None:
+        self._shown: dict[str, bytes] = {}
+        devices.add(OFFICE_PHONE)
+        devices.add(TEST_PHONE)
+        devices.add("Spare iPhone", "stopped", "ios")
+        devices.screen = lambda device: self._shown.get(device.name) or _lock_screen(device.name)
+
+    def show(self, phone: str, picture: bytes) -> Step:
+        async def step(_turn: Turn) -> None:
+            self._shown[phone] = picture
+
+        return step
+
+
+def _lock_screen(phone: str) -> bytes:
+    return screen(phone, "9:41", {"Messages": "2", "Updates": "None"}, "Unlock")
 
 
 def screen(app: str, headline: str, rows: Mapping[str, str], button: str) -> bytes:

@@ -20,7 +20,7 @@ class Button:
 @dataclass(frozen=True)
 class Hint:
     cues: tuple[str, ...]
-    """It applies once all of these are in the thread."""
+    """It applies once all of these are in the thread, or in a message that links to it."""
     text: str
     buttons: tuple[Button, ...] = ()
     """The page shows the first that leads somewhere other than where the visitor is."""
@@ -42,6 +42,7 @@ class Tryout:
 _MORE = (Button("Try another", "start"),)
 _RESULT = (Button("See the thread", "thread"), *_MORE)
 _APPROVERS_DM = (Button("Be Approver", "dm", APPROVER),)
+_THE_PICTURE = (Button("Open the DM", "dm"), *_MORE)
 _THE_THREAD = (Button("Be Member", "thread", MEMBER),)
 _ENDINGS = (
     Hint(("Dismissed",), "The question was dismissed, so the assistant gave up.", _MORE),
@@ -58,7 +59,7 @@ TRYOUTS = (
         (
             Hint((), "You are Member. The assistant will ask you something: choose, and press Submit."),
             Hint(("Allow once",), "Member isn't an approver. Press Allow once anyway."),
-            Hint(("can approve or reject",), "Refused. Approver has the card by DM: allow it there.", _APPROVERS_DM),
+            Hint(("can approve or reject",), "Refused. Allow it from Approver's DM.", _APPROVERS_DM),
             Hint(("Rejected",), "Nothing was paid. Both copies of the card say who decided.", _RESULT),
             Hint(("DEMO-42",), "Paid, and the thread has the result.", _RESULT),
             *_ENDINGS,
@@ -67,11 +68,14 @@ TRYOUTS = (
     Tryout(
         "📱",
         "See the phone's screen",
-        "A reply streams into the thread, and a screenshot follows.",
-        "What is the battery level?",
+        "Look at what the phone shows before anyone lets it pay.",
+        "Top up the office phone's SIM",
         (
-            Hint((), "The reply appears as the assistant writes it."),
-            Hint(("battery.png",), "Files from the assistant land in the thread.", _MORE),
+            Hint((), "The assistant is opening the carrier's app."),
+            Hint(("Allow once",), "What is the phone about to buy? Press Show screen on the card."),
+            Hint(("image/png",), "Only you get the picture, by DM.", _THE_PICTURE),
+            Hint(("Rejected",), "Nothing was paid.", _RESULT),
+            Hint(("topped up",), "Paid, and the thread has the result.", _RESULT),
             *_ENDINGS,
         ),
     ),

@@ -10,7 +10,7 @@ function file({ id, name }) {
 
 // Slack draws no frame. Here one sets a card apart from the text around it.
 function frameOf(blocks) {
-  if (blocks.some((block) => block.type === "markdown")) return "";
+  if (blocks.some((block) => block.type === "markdown" || block.accessory)) return ""; // A reply, or the status line.
   const waits = blocks.some((block) => block.elements?.some((each) => each.style === "primary"));
   return waits ? "card open" : blocks.length > 1 ? "card" : "";
 }
