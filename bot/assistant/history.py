@@ -138,6 +138,12 @@ class History(Wire):
     def has_an_open_turn(self) -> bool:
         return self.turn_active or bool(self.turn_state and self.turn_state.is_open)
 
+    @property
+    def last_prompt_is_from_elsewhere(self) -> bool:
+        """Whether its source rules out that it came through the API, as ours do. `cloud` is the dashboard."""
+        prompts = [message for message in self.messages if message.opens_a_turn]
+        return bool(prompts) and prompts[-1].source in ("cloud", *_OTHER_WRITERS)
+
     def bookmark_next(self, prompt: str) -> Bookmark:
         lasting = [message.id for message in self.messages if not message.synthetic]
         return Bookmark(after=lasting[-1] if lasting else None, prompt=prompt)
@@ -170,13 +176,9 @@ class History(Wire):
         bookmark = cut_off.turn.bookmark
         if not self.received(bookmark):
             return False
-        since = [message for message in self._since(bookmark)[0] if not message.synthetic]
-        own = [since[0], *takewhile(lambda message: not message.opens_a_turn, since[1:])]
-        found, last = self.snapshot(bookmark), own[-1]
-        if last.source in _OTHER_WRITERS:
-            return False
-        if found.running:
-            return not found.idle and (found.turn_id is None or last.turn_id in (None, found.turn_id))
+        found = self.snapshot(bookmark)
+        if found.running:  # Until a turn with a new id has a message, nothing says whose it is.
+            return not found.idle and (not found.turn_id or self.messages[-1].turn_id in (None, found.turn_id))
         return len(found.reply.text) > cut_off.shown.length or found.outcome not in (None, cut_off.outcome)
 
     def snapshot(self, bookmark: Bookmark) -> Snapshot:
@@ -192,13 +194,16 @@ class History(Wire):
                 start = (ours or prompts)[0] if whole or self.truncated else ours[-1]
                 messages, whole, turn_id = messages[start + 1 :], True, messages[start].turn_id
         turn_id = turn_id or (messages[0].turn_id if messages and not messages[0].opens_a_turn else None)
+        foreign = _turns_by_other_writers(messages, turn_id) if bookmark.prompt is not None else set()
+        messages = [message for message in messages if message.opens_a_turn or message.turn_id not in foreign]
         own = list(
             takewhile(lambda message: not message.opens_a_turn or (turn_id and message.turn_id == turn_id), messages)
         )
         reply = _fold(own, ours=bookmark.prompt is not None)
         reply.from_the_start = whole
         notes = tuple(note for message in own if (note := message.note))
-        if len(own) < len(messages) and not (turn_id and turn_id == state.id):  # The state describes a later turn.
+        if state.id in foreign or (len(own) < len(messages) and not (turn_id and turn_id == state.id)):
+            # The state describes a later turn.
             reply.end_text()
             return Snapshot(reply, running=False, outcome=UNFINISHED if notes else None, notes=notes)
         if self.turn_active:
@@ -229,6 +234,12 @@ class History(Wire):
             if message.id == bookmark.after:
                 return self.messages[index + 1 :], True
         return self.messages, bookmark.after is None and not self.truncated
+
+
+def _turns_by_other_writers(messages: list[Message], our_turn: str | None) -> set[str]:
+    """Such a turn need not begin with a prompt."""
+    written = {message.turn_id for message in messages if message.turn_id and message.source in _OTHER_WRITERS}
+    return written - {our_turn} if our_turn else set()
 
 
 def _fold(messages: list[Message], *, ours: bool) -> Reply:

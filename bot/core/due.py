@@ -1,4 +1,4 @@
-"""The work that a task calls for. A restart loads the task and asks this, so recovery needs no code of its own."""
+"""The work that a task calls for. A restart loads the task and asks this again."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -16,8 +16,8 @@ class Job:
 
 
 def due(task: Task, now: float) -> frozenset[Job]:
-    if isinstance(task.halted, SetAside):  # Any of the other jobs may be the one that kept failing.
-        return frozenset({Job("abort")} if task.possible_turn or any(not card.closed for card in task.cards) else ())
+    if isinstance(task.halted, SetAside) and (task.possible_turn or any(not card.closed for card in task.cards)):
+        return frozenset({Job("abort")})  # Any of the other jobs may be the one that kept failing.
     jobs = {Job("abort")} if task.stopped_by else set()
     if task.turn:
         jobs.add(Job("follow", task.turn.id))

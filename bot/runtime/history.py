@@ -50,8 +50,10 @@ async def follow_any_turn(runner: TaskRunner, assistant: Assistant) -> None:
 
 def unfollowed_turn(task: Task, known: History) -> Input | None:
     """A turn that history shows and nobody follows: a send that came late, one that resumed, or one from outside."""
-    if late := next((missed for missed in task.missed if known.received(missed.turn.bookmark)), None):
-        return MissedSendFound(late.turn.id)
+    for turn in (missed.turn for missed in task.missed):
+        # Whoever cancelled a request here may have typed it into the dashboard since, and that must not be aborted.
+        if known.received(turn.bookmark) and not (turn.stopped_by and known.last_prompt_is_from_elsewhere):
+            return MissedSendFound(turn.id)
     if task.resumable and known.has_gone_on_with(task.resumable):
         return TurnResumed()
     return OutsideTurnFound(known.bookmark_running()) if known.turn_active else None

@@ -142,7 +142,7 @@ class Sender:
             arrived = "unknown"
             if not runner.task.stopped_by:
                 return await self._pause(next(self._between_checks))
-        running = known.bookmark_running() if known.turn_active else None
+        running = known.bookmark_running() if known.turn_active and not known.last_prompt_is_from_elsewhere else None
         await runner.commit(sending.SendChecked(arrived, read_at, running))
         if isinstance(runner.task.send, MaybeSent):
             await self._pause(min(next(self._between_checks), send.unanswered_at + HISTORY_LAG_S - read_at))

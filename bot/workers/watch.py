@@ -22,7 +22,7 @@ log = structlog.get_logger()
 class Watcher:
     def __init__(self, services: Services, workspace: Workspace) -> None:
         self._services, self._workspace = services, workspace
-        self._seen_up_to = ""
+        self._stored = self._seen_up_to = ""
         """The latest `lastActiveAt` that has been dealt with. A turn may start and end between two lists."""
         self._again: set[SessionId] = set()
         """Sessions that have moved, but could not be looked at yet."""
@@ -34,7 +34,7 @@ class Watcher:
         listed = asyncio.Event()
         listed.set()
         with self._services.session_list.watching(listed.set):
-            self._seen_up_to = await self._services.documents.get(DOCUMENT) or ""
+            self._stored = self._seen_up_to = await self._services.documents.get(DOCUMENT) or ""
             while await woken(listed):
                 await self._look_at_what_has_moved()
 
@@ -46,9 +46,10 @@ class Watcher:
         keys = await self._services.records.keys_by_session(list(moved - followed - self._refused))
         self._again, self._refused = moved & followed, moved & self._refused
         await asyncio.gather(*(self._look(sessions[SessionId(each)], TaskKey(keys[each])) for each in keys))
-        if (latest := max((each.last_active_at or "" for each in sessions.values()), default="")) > self._seen_up_to:
-            self._seen_up_to = latest
-            self._services.commits.add(DOCUMENT, lambda: Changes(documents={DOCUMENT: latest}))
+        self._seen_up_to = max([self._seen_up_to, *(each.last_active_at or "" for each in sessions.values())])
+        if self._seen_up_to != self._stored and self._again <= followed:  # Or a restart would forget a failed look.
+            stored = self._stored = self._seen_up_to
+            self._services.commits.add(DOCUMENT, lambda: Changes(documents={DOCUMENT: stored}))
 
     def _is_news(self, session: Session) -> bool:
         return bool(self._seen_up_to) and (session.last_active_at or "") > self._seen_up_to

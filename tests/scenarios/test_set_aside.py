@@ -122,3 +122,21 @@ async def test_a_record_that_cannot_be_read_aborts_no_later_turn_at_each_start(b
     await time.passes(10)
     logs.clear()
     assert later.outcome is None
+
+
+async def test_a_task_that_was_set_aside_still_loses_its_text_after_a_week(
+    bot, team, assistant, time, monkeypatch, logs
+):
+    async def fail(*_):
+        raise RuntimeError
+
+    assistant.will(say("The code is 4821."))
+    await (thread := await team.member.mention("hello")).ends()
+    monkeypatch.setattr(jobs.Sender, "run", fail)
+    await team.member.reply(thread, "go")
+    await team.member.inbox.shows("set it aside", 120)
+    await bot.rests()
+    logs.clear()
+    time.skip(8 * 86400)
+    await bot.restart()
+    await until(lambda: "code is" not in str(bot.query("SELECT * FROM tasks")))

@@ -244,3 +244,77 @@ async def test_a_send_that_turns_up_after_all_is_followed_or_if_cancelled_aborte
         assert f"Asked by <@{team.member.id}>" in words(await thread.card())
         await until(lambda: "Send again" not in thread.buttons)
     assert assistant.calls["send"] == 2
+
+
+@pytest.mark.parametrize("ours_ends", ["completed", "aborted-workflow", "aborted-shutdown"])
+async def test_a_workflow_turn_with_no_prompt_right_after_ours_stays_out_of_the_thread(
+    bot, team, assistant, time, ours_ends
+):
+    assistant.will(say("Ours."), Gate())
+    thread = await team.member.mention("go")
+    await thread.shows("Ours.")
+    [session] = assistant.sessions.values()
+    if ours_ends == "completed":
+        await bot.stop()
+    session.turns[-1].end(ours_ends)
+    await time.passes(10 if ours_ends == "aborted-shutdown" else 0)
+    assistant.start_turn(session, "", [say("Secret."), PAYMENT]).source = "workflow"
+    if ours_ends == "completed":
+        await bot.start()
+    assert "Started outside Slack" in words(await team.approver.inbox.card())
+    assert "secret" not in thread.text.lower()
+
+
+async def test_a_turn_that_resumes_under_a_new_id_is_followed(assistant, cut_off):
+    thread, session = cut_off
+    assistant.start_turn(session, "", [say("After.")])
+    await thread.ends()
+    assert thread.reply == ["Before.", "After."]
+
+
+async def test_a_telegram_turn_after_an_unanswered_send_stays_out_of_the_thread(team, assistant, resting):
+    thread, session = resting
+    assistant.faults.plan("send", Fault(504))
+    await team.member.reply(thread, "what time is it")
+    await until(lambda: assistant.calls["send"] == 2)
+    assistant.start_turn(session, "private", [say("Secret."), PAYMENT]).source = "telegram"
+    await team.approver.inbox.offers("Allow once", 100)
+    assert "secret" not in thread.text.lower()
+    assert "Send again" in thread.buttons
+
+
+async def test_a_cancelled_request_that_is_typed_into_the_dashboard_is_not_aborted(bot, team, assistant, resting):
+    thread, session = resting
+    assistant.faults.plan("send", Fault(504, delay_s=600))
+    await team.member.reply(thread, "pay 500")
+    await until(lambda: assistant.calls["send"] == 2)
+    await bot.restart()
+    await team.member.tap(await thread.offers("Send again", 100), "Cancel")
+    await bot.rests()
+    turn = assistant.start_turn(session, "pay 500", [say("Secret."), PAYMENT])
+    turn.source = "cloud"
+    await team.approver.inbox.card()
+    assert (turn.outcome, "Secret" in thread.text) == (None, False)
+
+
+async def test_an_old_stop_spares_an_outside_turn_that_began_later(bot, team, assistant, time, resting):
+    thread, session = resting
+    await bot.stop()
+    await team.member.reply(thread, "stop")
+    await time.passes(400)
+    turn = assistant.start_turn(session, "private", [Gate()])
+    await bot.start()
+    await bot.caught_up()
+    await time.passes(10)
+    assert turn.outcome is None
+
+
+async def test_a_resumed_turn_whose_look_failed_is_not_lost_by_a_restart(bot, assistant, time, cut_off):
+    thread, session = cut_off
+    assistant.faults.plan("history", Fault(503, times=math.inf))
+    resume(assistant, session, say("After."))
+    await time.passes(NOTICED_WITHIN_S)
+    await bot.stop()
+    assistant.faults.clear()
+    await bot.start()
+    await thread.shows("After.")

@@ -150,7 +150,7 @@ def hold(change: Change, obstacle: Obstacle, requests: tuple[Request, ...], reas
 
 
 def stop_missed_sends(change: Change, by: UserId) -> None:
-    """Any whose requests were all cancelled. If one turns up after all, it is aborted."""
+    """Marks each missed send whose requests are no longer wanted, so that its turn is aborted if it turns up."""
     wanted = {request.post.ts for request in change.task.requests.all}
     missed = tuple(
         each if any(one.post.ts in wanted for one in each.requests) else replace(each, turn=each.turn.stopped(by))

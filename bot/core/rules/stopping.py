@@ -8,7 +8,7 @@ from bot.core.change import AuditFact, Change
 from bot.core.ids import MessageTs, UserId, unique
 from bot.core.notices import ROOT_DELETED, Cancelled, News, SetAside, Unreachable
 from bot.core.refusal import Reason, Refusal
-from bot.core.requests import Request, Requests, authors
+from bot.core.requests import LATE_AFTER_S, Request, Requests, authors
 from bot.core.rights import Actor
 from bot.core.rules import delivering, sending, turns
 from bot.core.turn import CANCELLED
@@ -33,7 +33,8 @@ class Stop:
         if self.round is not None and (self.round != task.round or not task.busy):
             raise Refusal(Reason.OLD_BUTTON)
         turn = task.possible_turn
-        if turn and (not turn.asked_at or self._covers(turn.asked_at)):
+        # A turn from outside Slack has no message, and began some time before the bot noticed it.
+        if turn and self._covers(turn.asked_at or MessageTs(str(turn.started_at - LATE_AFTER_S))):
             change.put_turn(turn.stopped(user))
             delivering.withdraw_allows(change)
         if may_resume:
@@ -96,7 +97,7 @@ class Halt:
         if task.busy or self.why != ROOT_DELETED:
             for user in unique(*(turn.requesters if turn else ()), *authors(task.requests.all), *ended, *askers):
                 change.notify(self.why, to=user)
-        if turn and not task.has_an_outside_turn:  # That one is not ours to abort, and needs no thread.
+        if turn and not task.has_an_outside_turn:  # Trouble in our thread is no reason to abort someone else's turn.
             change.put_turn(turn.stopped(self.bot))
             delivering.withdraw_allows(change)
         change.task = replace(change.task, halted=self.why, requests=Requests(), continuable=None, resumable=None)

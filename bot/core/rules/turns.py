@@ -76,7 +76,7 @@ class TurnEnded:
             change.task = replace(change.task, continuable=None if change.task.waiting else turn.id)
 
     def _record_outside(self, change: Change, turn: Turn) -> None:
-        """Only so that its cards are drawn as closed, and whoever stopped it sees that it has."""
+        """It is kept without its text, until its cards are shown as closed. It is not the task's result."""
         result, seconds = Result(self.outcome), self.at - turn.started_at
         ended = EndedTurn(turn.id, (), result, seconds, FinalReply(), stopped_by=turn.stopped_by, origin="outside")
         change.task = replace(change.task, ended=(*change.task.ended, ended))
