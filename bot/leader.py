@@ -28,12 +28,11 @@ class Leader:
     async def run(self) -> None:
         services, workspace, runners = self._services, self.workspace, self.workspace.runners
         home, personal = Home(services, runners), PersonalMessages(services, runners)
-        checkups = Checkups(services)
-        workspace.on_changed += [home.changed, personal.task_changed, checkups.task_changed]
+        workspace.on_changed += [home.changed, personal.task_changed]
         workspace.on_unloaded.append(home.forget)
         for work in (home.resume, personal.resume, Reminders(services, runners, personal).run):
             self.once_loaded(work)
-        for work in (Watcher(services, workspace).run, checkups.run, Operators(services).run):
+        for work in (Watcher(services, workspace).run, Checkups(services).run, Operators(services).run):
             self.once_loaded(work)
         services.background.spawn(services.session_list.run())
         await workspace.run(Dispatcher(services, home, MainBox(services, runners, personal, home)))

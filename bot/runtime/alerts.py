@@ -12,7 +12,7 @@ Problem = Literal[
     "bad-key",
     "forbidden",
     "mobilerun-down",
-    "too-large",
+    "session-list",
     "scopes",
     "approvers",
     "set-aside",

@@ -100,9 +100,13 @@ class Authority:
         )
 
     async def first_active(self, named: Sequence[str], most: int) -> list[UserId]:
-        """Those who are named come before members of groups. No more people are looked up than it takes."""
+        """Those who are named come first, and a group that Slack refuses counts as empty. It looks up no others."""
         found: list[UserId] = []
-        for user in unique(*(UserId(each) for each in named if not is_group(each)), *sorted(await self.listed(named))):
+        groups = await self._groups(named)
+        if passing := next((group for group in groups if isinstance(group, Uncertain)), None):
+            raise passing
+        members = sorted(user for group in groups if isinstance(group, frozenset) for user in group)
+        for user in unique(*(UserId(each) for each in named if not is_group(each)), *members):
             if len(found) == most:
                 break
             person = await self._directory.person(user)

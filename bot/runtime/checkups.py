@@ -1,13 +1,10 @@
-"""Looks for the problems that no call would bring to light before someone is affected by them."""
+"""Checks the scopes at the start, and the approvers and the session list every ten minutes."""
 
 import asyncio
 from contextlib import suppress
 
 from bot import manifest
 from bot.assistant import errors
-from bot.core.notices import SetAside
-from bot.core.task import Task
-from bot.runtime.alerts import Alert
 from bot.runtime.services import Services
 from bot.slack.api import SlackError
 from bot.views import alerts as words
@@ -30,16 +27,15 @@ class Checkups:
                 await self._check_approvers()
             await asyncio.sleep(EVERY_S)
 
-    def task_changed(self, task: Task) -> None:
-        set_aside = isinstance(task.halted, SetAside)
-        if set_aside or Alert("set-aside", task.key) in self._alerts.active:
-            self._alerts.report("set-aside", words.SET_ASIDE if set_aside else None, task.key)
-
     def _check_the_session_list(self) -> None:
-        if isinstance(failure := self._services.session_list.failure, errors.TooLarge):
-            self._alerts.report("too-large", words.session_list_too_large(failure.limit_mb))
+        """`MobilerunHealth` reports its other failures."""
+        failure = self._services.session_list.failure
+        if isinstance(failure, errors.TooLarge):
+            self._alerts.report("session-list", words.session_list_too_large(failure.limit_mb))
+        elif isinstance(failure, errors.Rejected | errors.Gone):
+            self._alerts.report("session-list", words.session_list_refused(failure.status))
         elif not failure:
-            self._alerts.report("too-large", None)
+            self._alerts.report("session-list", None)
 
     async def _check_approvers(self) -> None:
         policy = self._services.policy

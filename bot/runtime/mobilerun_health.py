@@ -3,42 +3,47 @@
 from bot import clock
 from bot.assistant import errors
 from bot.assistant.http import SEND
-from bot.core.requests import AccountObstacle
-from bot.runtime.alerts import Alerts
+from bot.runtime.alerts import Alerts, Problem
 from bot.views import alerts as words
 
 OUTAGE_AFTER_S = 300
+_PROBLEMS: tuple[Problem, ...] = ("no-credits", "bad-key", "forbidden", "mobilerun-down")
 
 
 class MobilerunHealth:
-    """One endpoint may work while another is refused, so each is judged by itself."""
+    """One endpoint may work while another fails, so a problem is over only when one that had it works."""
 
     def __init__(self, alerts: Alerts) -> None:
         self._alerts = alerts
-        self._refused: dict[AccountObstacle, set[str]] = {"no-credits": set(), "bad-key": set(), "forbidden": set()}
+        self._seen_at = {problem: set[str]() for problem in _PROBLEMS}
         self._failing: dict[str, tuple[float, float]] = {}
-        """By endpoint: the first and the last failure with no success between."""
+        """By endpoint: the first and the last of a run of failures."""
 
     def answered(self, endpoint: str, error: errors.AssistantError | None) -> None:
-        now = clock.monotonic()
-        self._failing = {name: span for name, span in self._failing.items() if now - span[1] < OUTAGE_AFTER_S}
-        if isinstance(error, errors.Unavailable):
-            self._failing[endpoint] = (self._failing.get(endpoint, (now, now))[0], now)
-        else:
-            self._failing.pop(endpoint, None)
-        if any(last - first >= OUTAGE_AFTER_S for first, last in self._failing.values()):
-            self._alerts.report("mobilerun-down", words.mobilerun_down(OUTAGE_AFTER_S // 60))
-        elif not isinstance(error, errors.Unavailable):
-            self._alerts.report("mobilerun-down", None)
+        if endpoint.startswith("PATCH"):  # Only commands such as `pin` use it, so it may not be tried again for long.
+            return
         if isinstance(error, errors.AccountProblem):
-            self._refused[error.obstacle].add(endpoint)
-            self._alerts.report(error.obstacle, words.ACCOUNT[error.obstacle])
+            self._raise(error.obstacle, words.ACCOUNT[error.obstacle], endpoint)
+        elif isinstance(error, errors.Unavailable):
+            if self._has_lasted(endpoint) or "mobilerun-down" in self._alerts.by_problem:
+                self._raise("mobilerun-down", words.mobilerun_down(OUTAGE_AFTER_S // 60), endpoint)
         elif not error:
             self._worked(endpoint)
 
+    def _has_lasted(self, endpoint: str) -> bool:
+        now = clock.monotonic()
+        first, last = self._failing.get(endpoint, (now, now))
+        self._failing[endpoint] = (first if now - last < OUTAGE_AFTER_S else now, now)
+        return now - self._failing[endpoint][0] >= OUTAGE_AFTER_S
+
+    def _raise(self, problem: Problem, advice: str, endpoint: str) -> None:
+        self._seen_at[problem].add(endpoint)
+        self._alerts.report(problem, advice)
+
     def _worked(self, endpoint: str) -> None:
-        for problem, refused in self._refused.items():
-            # Any call shows that the key is good. After a restart, only a send shows the same of credits and scope.
-            if endpoint in refused or (endpoint == SEND and not refused) or problem == "bad-key":
-                refused.clear()
+        self._failing.pop(endpoint, None)
+        for problem, endpoints in self._seen_at.items():
+            # Any call shows that the key is good. After a restart the endpoints are not known, and a send stands in.
+            if endpoint in (endpoints or {SEND}) or problem == "bad-key":
+                endpoints.clear()
                 self._alerts.report(problem, None)

@@ -68,14 +68,14 @@ class Operators:
             self._absent_since.pop(alert, None)
             raised = self._raised.setdefault(alert, _Raised(alert=alert, advice=advice, at=clock.now()))
             if not raised.told:
-                await self._save()  # Its time names the message, which must be the same after a crash.
+                await self._save()  # `raised.at` is part of the DM's identity, so after a crash it is not sent twice.
                 await self._tell(_name("raised", raised), words.raised(advice, self._link(alert)))
                 raised.told = True
                 await self._save()
 
     async def _tell_what_is_over(self) -> None:
         for alert, raised in list(self._raised.items()):
-            if alert.task and clock.now() - raised.at > FORGET_A_TASK_AFTER_S:  # Nobody may ever take it up again.
+            if alert.task and clock.now() - raised.at > FORGET_A_TASK_AFTER_S:  # Its task may stay set aside for ever.
                 self._alerts.report(alert.problem, None, alert.task)
             elif alert in self._alerts.active:
                 continue

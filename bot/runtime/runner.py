@@ -23,7 +23,7 @@ from bot.runtime.services import Services
 from bot.runtime.transcript import Transcript
 from bot.store import task_json
 from bot.store.records import Changes, Record
-from bot.views import audit_entry
+from bot.views import alerts, audit_entry
 from bot.views.layout import Display
 
 MOST_FAILURES = 5
@@ -137,7 +137,9 @@ class TaskRunner:
         if before.turn and not task.turn:
             self.live.mobilerun_turn_id, self.live.abort_accepted = None, False
             self._services.queue.slot_freed.set()
-        if isinstance(task.halted, SetAside) and task.halted != before.halted:
+        if (set_aside := isinstance(task.halted, SetAside)) != isinstance(before.halted, SetAside):
+            self._services.alerts.report("set-aside", alerts.SET_ASIDE if set_aside else None, task.key)
+        if set_aside and task.halted != before.halted:
             for job, running in self._jobs.items():
                 if job.kind != "abort":
                     running.cancel()

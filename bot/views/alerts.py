@@ -9,6 +9,7 @@ ACCOUNT = {
     "bad-key": "Mobilerun refuses the bot's API key. Set a valid `MOBILERUN_API_KEY`, and restart the bot.",
     "forbidden": "The bot's API key may not use the assistant. Give it that scope in Mobilerun, or set another key.",
 }
+_WITHOUT_THE_LIST = "Without the list, the bot can't see costs, or turns that start outside Slack."
 SET_ASIDE = (
     "The bot kept failing on a task, and has set it aside. Check what its turn did, and report the error that the log "
     "has for it."
@@ -23,10 +24,11 @@ def mobilerun_down(minutes: int) -> str:
 
 
 def session_list_too_large(limit_mb: int) -> str:
-    return (
-        f"The account's list of sessions is over the limit of {limit_mb} MB. Archive old sessions in Mobilerun. Until "
-        "then the bot can't see costs, or turns that start outside Slack."
-    )
+    return f"The list of sessions is over the limit of {limit_mb} MB. Archive some in Mobilerun. {_WITHOUT_THE_LIST}"
+
+
+def session_list_refused(status: int | None) -> str:
+    return f"Mobilerun refuses to list the sessions, with status {status}. Report that as a bug. {_WITHOUT_THE_LIST}"
 
 
 def missing_scopes(scopes: Iterable[str]) -> str:

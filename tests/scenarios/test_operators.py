@@ -131,3 +131,34 @@ async def test_a_task_that_was_set_aside_is_linked_and_is_over_once_it_is_taken_
     await operator.inbox.shows(OVER, 120)
     await until(lambda: "Done in" in thread.text)
     logs.clear()
+
+
+async def test_an_outage_is_not_over_just_because_nobody_tries_or_the_bot_restarts(
+    bot, team, assistant, time, operator
+):
+    assistant.faults.plan("create", Fault(503, times=math.inf))
+    thread = await team.member.mention("go")
+    await operator.inbox.shows("over 5 minutes", 500)
+    await team.member.reply(thread, "stop")
+    await bot.rests()
+    await bot.restart()
+    await time.passes(100)
+    assert told(operator) == [NEEDED]
+    assistant.faults.clear()
+    await team.member.mention("again")
+    await operator.inbox.shows(OVER, 120)
+
+
+async def test_a_refused_session_list_is_told(bot, assistant, operator):
+    assistant.faults.plan("list", Fault(404, times=math.inf))
+    await operator.inbox.shows("refuses to list the sessions, with status 404", 100)
+    assert await problems(bot) == ["session-list"]
+
+
+async def test_a_named_operator_is_told_although_a_group_cannot_be_read(bot, team, slack, logs):
+    operator = team.hire("Operator")
+    slack.scopes = [scope for scope in slack.scopes if scope != "usergroups:read"]
+    await bot.restart(OPERATORS=f"S0ADMINS01,{operator.id}")
+    await operator.inbox.shows("usergroups:read")
+    slack.mistakes.clear()
+    logs.clear()
