@@ -17,7 +17,7 @@ async def main():
     parser.add_argument("--http", dest="socket_mode", action="store_false")
     parser.add_argument("--reply-mode", choices=["auto", "edits"], default="auto")
     parser.add_argument("--replicas", type=int, default=1, help="more than one needs TEST_POSTGRES_URL")
-    parser.add_argument("--without", choices=["deduplication", "history-check"], help="to see the run fail")
+    parser.add_argument("--without", choices=["deduplication", "history-check", "catch-up"], help="to see the run fail")
     options, folder = parser.parse_args(), mkdtemp(prefix="chaos-")
     async with postgres() if options.replicas > 1 else nullcontext() as url:
         storm, found = await blow(Weather(**vars(options), database_url=url), folder)

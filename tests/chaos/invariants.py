@@ -19,7 +19,7 @@ def violations(storm):
         copies = Counter(name for copy in approver.inbox.messages if "🔔" not in copy.text for name in _cards(copy))
         found += [f"{name} was copied {times} times" for name, times in copies.items() if times > 1]
     for message in storm.slack.workspace.messages.values():
-        if (
+        if not is_left_waiting(message) and (
             set(labels(message)) - {"Add a reason"}
             or message.streaming_since
             or re.search("Working|Waiting for|goes to the", words(message))
@@ -33,10 +33,27 @@ def times_sent(assistant):
     return Counter(re.findall(r"job\d+", "\n".join(asked)))
 
 
+def is_left_waiting(message):
+    """Nobody answers every third request that asks before it starts."""
+    return "Start now" in labels(message) and int(re.findall(r"job(\d+)", words(message))[0]) % 3 == 0
+
+
 def _messages(storm):
     sent = times_sent(storm.assistant)
-    yield from (f"{job} was acknowledged but not sent" for job in storm.acknowledged - sent.keys())
-    yield from (f"{job} was sent {times} times" for job, times in sent.items() if times > 1)
+    for thread in storm.threads:
+        asking = [words(message) for message in thread.messages if "Start now" in labels(message)]
+        yield from judge_messages(storm.written[thread.ts], sent, asking)
+
+
+def judge_messages(written, sent, asking):
+    """Each message of a thread is sent once, or is among those that the bot asks about, and never both."""
+    unsent = [job for job in written if not sent[job]]
+    named = [re.findall(r"job\d+", text)[0] for text in asking]
+    more = sum(int(number) for text in asking for number in re.findall(r"and (\d+) more message", text))
+    yield from (f"{job} was sent {sent[job]} times" for job in written if sent[job] > 1)
+    yield from (f"{job} was sent, and is offered again" for job in named if sent[job])
+    if len(unnamed := [job for job in unsent if job not in named]) != more:
+        yield f"{unnamed} were written but not sent, and {more} more are shown as waiting"
 
 
 def _reply(thread, turns):

@@ -12,7 +12,7 @@ from bot import manifest
 from bot.sandbox import serving
 from bot.sandbox.assistant.script import ask_approval, ask_question, question, say, use_tool, wait
 from bot.sandbox.faults import Fault
-from tests.chaos.invariants import cards_of, times_sent, violations
+from tests.chaos.invariants import cards_of, is_left_waiting, times_sent, violations
 from tests.chaos.witness import Witness
 from tests.support.launch import launcher
 from tests.support.process import BotProcess
@@ -20,7 +20,9 @@ from tests.support.slack_client import BOT, Team, labels, words
 from tests.support.time_travel import speed_up
 
 CHOICES = {"Allow once": "once", "Reject": "reject"}
-SETTLES_WITHIN_S = 600
+SETTLES_WITHIN_S = 900
+OUTAGE_S = (400, 500)
+"""Longer than Slack's retries."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Weather:
     people: int = 10
     kills: int = 10_000
     kill_every_s: float = 60
+    kills_between_gaps: int = 4
+    """The gaps are, in turn, an outage of every replica and a time in which no event is delivered."""
     fault_rate: float = 0.05
     send_fault_rate: float = 0.2
 
@@ -46,7 +50,9 @@ class Storm:
         self.team = Team(self.slack)
         self.approvers = [self.team.approver, self.team.hire("Second")]
         self.intruder = self.team.hire("Intruder")
-        self.threads, self.acknowledged, self.endured = [], set(), Counter()
+        self.threads, self.endured = [], Counter()
+        self.written = defaultdict(list)
+        """The jobs in each thread, by its root."""
         self.authorised_taps = defaultdict(set)
         self.witness = self.assistant.faults = Witness(self.assistant, self.slack.workspace.now)
         self._dice, self._jobs = random.Random(weather.seed), 0
@@ -69,7 +75,7 @@ class Storm:
                 await bot.start()
         for _ in range(SETTLES_WITHIN_S // 5):
             await asyncio.sleep(5)
-            for thread in self.threads:  # A message may have been stored though its ack was lost, and its asker gone.
+            for thread in self.threads:  # Its asker may have given up on it.
                 await self._tap_what_is_open(self.team.approver, thread, self._dice)
             if not (found := violations(self)) or (self.weather.without and "was sent" in str(found)):
                 break
@@ -111,7 +117,30 @@ class Storm:
                     self.witness.bot_was_killed(self._cards_with_buttons())
                     self.endured["kills"] += 1
                     await bot.start()
+                    if self.endured["kills"] % self.weather.kills_between_gaps == 0:
+                        await asyncio.sleep(self.weather.kill_every_s * self._dice.uniform(0.2, 1))
+                        deaf_is_next = self.endured["outages"] > self.endured["deaf spells"]
+                        await (self._deaf_spell() if deaf_is_next else self._outage(bots))
                     break
+
+    async def _outage(self, bots):
+        self.endured["outages"] += 1
+        await asyncio.gather(*(bot.kill() for bot in bots))
+        self.witness.bot_was_killed(self._cards_with_buttons())
+        await asyncio.sleep(self._dice.uniform(*OUTAGE_S))
+        for bot in bots:
+            await bot.start()
+
+    async def _deaf_spell(self):
+        """No kill comes meanwhile, so the bot must notice by itself."""
+        self.endured["deaf spells"] += 1
+        delivery = self.slack.delivery
+        urls, delivery.request_urls = delivery.request_urls, []
+        delivery.go_deaf()
+        try:
+            await asyncio.sleep(self._dice.uniform(*OUTAGE_S))
+        finally:
+            delivery.request_urls = urls
 
     def _cards_with_buttons(self):
         names = {
@@ -144,13 +173,15 @@ class Storm:
     async def _ask(self, person, channel, thread, dice):
         self._jobs += 1
         job = f"job{self._jobs}"
-        message = person.write(f"{BOT} {job}", channel, thread.ts if thread else None)
+        text = job if thread and dice.random() < 0.4 else f"{BOT} {job}"
+        message = person.write(text, channel, thread.ts if thread else None)
         if not thread:
             self.threads.append(thread := self.team.thread(message))
+        self.written[thread.ts].append(job)
         repeats = dice.choice([1, 1, 2])
         self.endured["repeated events"] += repeats - 1
-        if any(await asyncio.gather(*(person.announce(message) for _ in range(repeats)))):
-            self.acknowledged.add(job)
+        if not any(await asyncio.gather(*(person.announce(message) for _ in range(repeats)))):
+            self.endured["undelivered messages"] += 1
         return thread, job
 
     async def _see_through(self, person, thread, job, dice):
@@ -162,7 +193,8 @@ class Storm:
                 if session.description.endswith(thread.ts.replace(".", ""))
                 for turn in session.turns
             ]
-            if job not in self.acknowledged or any(turn.outcome and job in turn.prompt.split() for turn in turns):
+            ended = any(turn.outcome and job in turn.prompt.split() for turn in turns)
+            if ended or any(map(is_left_waiting, thread.messages)):
                 return
             await asyncio.sleep(2)
             await self._tap_what_is_open(person, thread, dice)
@@ -176,6 +208,9 @@ class Storm:
                 await self._race(card, offered, dice)  # A stalled card offers one; after an expired Allow, both.
             elif "Send again" in labels(card):
                 await self._check_before_sending_again(person, card)
+            elif (release := {"Start now", "Go without it"} & set(labels(card))) and not is_left_waiting(card):
+                self.endured["requests that asked first"] += 1
+                await person.tap(card, release.pop())
 
     async def _check_before_sending_again(self, person, held):
         """As the bot asks of whoever sent something that it can't account for."""

@@ -1,6 +1,8 @@
+from collections import Counter
+
 import pytest
 
-from tests.chaos.invariants import judge_card
+from tests.chaos.invariants import judge_card, judge_messages
 from tests.chaos.storm import Weather, blow
 from tests.support.databases import needs_postgres, postgres
 
@@ -50,4 +52,21 @@ async def test_the_storm_catches_a_missing_safeguard(tmp_path, safeguard):
 )
 def test_the_checker_counts_repeats_and_wants_a_cause_for_unconfirmed(given, shown, unprovable, violation):
     found = list(judge_card("card", given, {"once"}, [shown], unprovable))
+    assert [violation in each for each in found] == ([True] if violation else [])
+
+
+@pytest.mark.parametrize(
+    ("sent", "asking", "violation"),
+    [
+        (["job1", "job2"], [], None),
+        (["job1"], ["“job2”"], None),
+        ([], ["“job1” and 1 more message"], None),
+        (["job1"], [], "written but not sent"),
+        ([], ["“job1”"], "written but not sent"),
+        (["job1", "job2"], ["“job2”"], "offered again"),
+        (["job1", "job1", "job2"], [], "sent 2 times"),
+    ],
+)
+def test_the_checker_wants_each_written_message_sent_once_or_visibly_waiting(sent, asking, violation):
+    found = list(judge_messages(["job1", "job2"], Counter(sent), asking))
     assert [violation in each for each in found] == ([True] if violation else [])

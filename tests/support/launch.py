@@ -11,6 +11,7 @@ from bot.cli.main import app
 from bot.core import participants
 from bot.core.rules import sending
 from bot.handlers import limits as admission
+from bot.runtime.catch_up.reader import Reader
 from bot.slack import budget, events, limits
 
 
@@ -43,6 +44,8 @@ def remove(safeguard):
     elif safeguard == "history-check":
         answered = sending.SendAnswered
         sending.SendAnswered = lambda arrived: answered("yes" if arrived == "yes" else "no")
+    elif safeguard == "catch-up":
+        Reader.posted = lambda *_arguments: []
 
 
 if __name__ == "__main__":
