@@ -26,7 +26,7 @@ class Participants:
     """The latest Stop. A request from before it that is handled after it must not start."""
 
     def has_handled(self, ts: MessageTs) -> bool:
-        forgotten = len(self.handled_ts) == REMEMBERED and float(ts) < float(self.handled_ts[0])
+        forgotten = len(self.handled_ts) == REMEMBERED and float(ts) < float(self.handled_ts[1])
         return forgotten or ts in self.handled_ts
 
     def starter_is_alone_at(self, ts: MessageTs) -> bool:
@@ -51,10 +51,15 @@ class Participants:
         return replace(self, told_to_mention_at=now)
 
     def handled(self, ts: MessageTs) -> "Participants":
-        return replace(self, handled_ts=(*self.handled_ts, ts)[-REMEMBERED:])
+        return replace(self, handled_ts=_first_and_latest(*self.handled_ts, ts))
 
     def sent(self, *messages: MessageTs) -> "Participants":
-        return replace(self, sent_ts=(*self.sent_ts, *messages)[-REMEMBERED:])
+        return replace(self, sent_ts=_first_and_latest(*self.sent_ts, *messages))
 
     def stopped(self, ts: MessageTs) -> "Participants":
         return self if self.stopped_since(ts) else replace(self, stopped_ts=ts)
+
+
+def _first_and_latest(*messages: MessageTs) -> tuple[MessageTs, ...]:
+    """The first is never forgotten: a root that is not known as a request would be quoted to the assistant again."""
+    return messages[:1] + messages[1:][1 - REMEMBERED :]

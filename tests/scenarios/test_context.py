@@ -2,6 +2,7 @@ import math
 
 import pytest
 
+from bot.core import participants
 from bot.sandbox.assistant.script import ask_approval
 from bot.sandbox.faults import Fault
 from tests.support.slack_client import BOT, until
@@ -122,6 +123,16 @@ async def test_a_thread_that_cannot_be_read_whole_still_gives_its_root(team, sla
     await team.member.tap(await thread.offers("Go without it"), "Go without it")
     await thread.shows("couldn't read this thread")
     assert ("the root" in assistant.prompts[0], "old note" in assistant.prompts[0]) == (True, False)
+
+
+async def test_the_first_request_is_not_quoted_again_however_long_the_thread(bot, team, assistant, monkeypatch):
+    monkeypatch.setattr(participants, "REMEMBERED", 3)
+    thread = await team.member.dm("pay the venue")
+    for number in range(5):
+        await bot.rests()
+        await team.member.reply(thread, f"step {number}")
+    await bot.rests()
+    assert assistant.prompts == ["pay the venue", *(f"step {number}" for number in range(5))]
 
 
 async def test_a_screenshot_in_an_earlier_reply_is_passed_on(team, assistant):
