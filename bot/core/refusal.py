@@ -36,6 +36,7 @@ class Reason(StrEnum):
 
     TOO_LONG = "too long"
     TOO_MANY_WAITING = "too many messages wait"
+    TOO_MUCH_WAITING = "too much text is waiting"
     TOO_FAST = "too many requests a minute"
     ROOT_GONE = "the thread has no first message"
     STOPPED_MEANWHILE = "written before a stop"

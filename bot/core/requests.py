@@ -10,6 +10,8 @@ from bot.core.post import Post
 STALE_AFTER_S = 30 * 60
 LATE_AFTER_S = 6 * 60
 """Slack has given up on delivering a message by then, and so may its author have."""
+ATTACHED_CHARS = 8000
+"""How much is quoted of what a request forwards or links to."""
 
 AccountObstacle = Literal["no-credits", "bad-key", "forbidden"]
 Obstacle = Literal[
@@ -29,6 +31,11 @@ class Request:
     """Whether its author could answer the task's questions when they wrote it."""
     without_thread: bool = False
     """Whether a person has chosen to send it even if its thread can't be read."""
+
+    @property
+    def chars(self) -> int:
+        """What it adds to a prompt."""
+        return len(self.post.text) + min(len(self.post.attached), ATTACHED_CHARS)
 
     def edited(self, post: Post) -> "Request":
         """A nudge shares its `ts` with the request that it follows up, and must never turn back into it."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from bot.core.ids import MessageTs
 from bot.core.post import Post
+from bot.core.requests import ATTACHED_CHARS
 from bot.core.task import Task
 from bot.slack import markup
 
@@ -57,7 +58,9 @@ def quotes(task: Task, context: Context) -> Quotes:
         if (room := room - len(quote)) < 0:
             break
         newest.append(quote)
-    attached = [_quote(_cut(markup.to_plain(post.attached, names), ROOT_CHARS)) for post in requests if post.attached]
+    attached = [
+        _quote(_cut(markup.to_plain(post.attached, names), ATTACHED_CHARS)) for post in requests if post.attached
+    ]
     lines = [*root, *reversed(newest), *attached]
     counts = {
         "left out {} of the thread's older messages": context.older + len(context.posts) - len(newest),

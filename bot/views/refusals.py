@@ -50,6 +50,10 @@ _WORDS = {
         "{limit} messages are already waiting in this thread, so that one wasn't taken. "
         "Send it again once they've gone."
     ),
+    Reason.TOO_MUCH_WAITING: (
+        "The messages that wait in a thread may hold {limit:,} characters together, so that one wasn't taken. "
+        "Send it again once the others have gone, or attach it as a file."
+    ),
     Reason.TOO_FAST: (
         "I take up to {limit} requests a minute from one person, so that one wasn't taken. Send it again shortly."
     ),

@@ -101,6 +101,24 @@ async def test_a_flood_is_refused_past_the_limit(bot, team, assistant, running, 
     assert assistant.prompts[1].count("more") == taken
 
 
+@pytest.mark.parametrize("by_an_edit", [False, True])
+async def test_waiting_messages_never_add_up_to_more_than_the_limit_on_a_prompt(
+    bot, team, assistant, running, by_an_edit
+):
+    thread, gate = running
+    for letter in "abc":
+        await team.member.reply(thread, letter * limits.MESSAGE_CHARS)
+    last = await team.member.reply(thread, "z" * (5 if by_an_edit else limits.MESSAGE_CHARS))
+    if by_an_edit:
+        await thread.shows("zzzzz")
+        await team.member.edit(last, "z" * limits.MESSAGE_CHARS)
+    assert "100,000 characters together" in await team.member.private_note()
+    gate.open()
+    await bot.rests()
+    assert [letter * limits.MESSAGE_CHARS in assistant.prompts[1] for letter in "abc"] == [True] * 3
+    assert "zzzzz" not in assistant.prompts[1]
+
+
 @pytest.mark.parametrize(("meanwhile", "sent"), [("edit", ["pay 50"]), ("delete", []), ("stop", [])])
 async def test_a_message_that_slack_delivers_late_goes_as_it_stands_by_then(
     bot, team, slack, assistant, meanwhile, sent

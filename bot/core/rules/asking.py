@@ -13,9 +13,12 @@ from bot.core.requests import LATE_AFTER_S, HeldRequests, Request, authors
 from bot.core.rights import Actor
 from bot.core.rules import sending
 from bot.core.send import MaybeSent
+from bot.core.task import Task
 from bot.core.turn import CANCELLED
 
 MOST_WAITING = 50
+MOST_UNSENT_CHARS = 100_000
+"""In one thread. All of them may go as one prompt."""
 TELL_TO_MENTION_EVERY_S = 600
 
 
@@ -76,6 +79,8 @@ class MakeRequest:
         participants = task.participants.started_by(self.actor.id, at_root=ts == task.root)
         change.task = replace(task, participants=participants.handled(ts))
         enqueue(change, replace(self.request, may_answer=not task.busy or rights.may_steer(task, self.actor)))
+        if too_much := _too_much_text(change.task):
+            raise too_much
         if self.card_in:
             sending.hold(change, "card-waiting", change.task.waiting, self.card_in)
         elif self.missed:
@@ -110,6 +115,8 @@ class EditRequest:
             edited = tuple(request.edited(self.post) for request in send.attempt.requests)
             send = replace(send, attempt=replace(send.attempt, requests=edited))
         change.task = replace(task, requests=task.requests.edited(self.post), send=send)
+        if _unsent_chars(change.task) > _unsent_chars(task) and (too_much := _too_much_text(change.task)):
+            WithdrawRequest(self.post.ts, too_much).apply(change)
 
 
 @dataclass(frozen=True)
@@ -172,6 +179,18 @@ def enqueue(change: Change, *requests: Request) -> None:
         change.add_askers(authors(requests))
     change.task = replace(
         change.task, requests=task.requests.adding(*requests), active_at=change.now, continuable=None, halted=None
+    )
+
+
+def _unsent_chars(task: Task) -> int:
+    """A send that turns out not to have arrived goes again with what waits."""
+    in_doubt = task.send.attempt.requests if isinstance(task.send, MaybeSent) else ()
+    return sum(request.chars for request in (*task.requests.all, *in_doubt))
+
+
+def _too_much_text(task: Task) -> Refusal | None:
+    return (
+        Refusal(Reason.TOO_MUCH_WAITING, limit=MOST_UNSENT_CHARS) if _unsent_chars(task) > MOST_UNSENT_CHARS else None
     )
 
 
