@@ -5,12 +5,14 @@ import asyncio
 import gc
 from pathlib import Path
 
-from tests.bench import company, cost, features, lag, scale
+from tests.bench import catch_up, company, cost, features, lag, scale
 from tests.support.process import ROOT
 
 
 async def main():
-    costs = {measure.__name__: measure for measure in [*cost.ALL, *company.ALL, *features.ALL, *scale.ALL]}
+    costs = {
+        measure.__name__: measure for measure in [*cost.ALL, *company.ALL, *features.ALL, *scale.ALL, catch_up.catch_up]
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=["lag", *costs], help=f"any of: lag, {', '.join(costs)}")
     parser.add_argument("--rows", type=int, nargs="+", help="only these rows of the lag table, from 0")

@@ -1,0 +1,91 @@
+"""Two hours away from a large workspace, and then ten seconds. The app runs in this process, on virtual time."""
+
+import math
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+import structlog
+
+from bot import manifest
+from bot.sandbox import serving
+from bot.sandbox.assistant.script import ask_approval
+from bot.sandbox.faults import Fault
+from tests.scenarios.conftest import Bot
+from tests.support.slack_client import BOT, Team, until
+from tests.support.time_travel import VirtualTime
+
+CONVERSATIONS, CHANGED_THREADS, OPEN_CARDS, PEOPLE = 200, 400, 50, 20
+
+
+async def catch_up():
+    with pytest.MonkeyPatch.context() as patch, TemporaryDirectory() as folder, structlog.testing.capture_logs():
+        time = VirtualTime(patch)
+        async with serving.sandbox(manifest.load(), time.now) as sandbox:
+            bot = Bot(sandbox, Path(folder))
+            await bot.start()
+            try:
+                return await _measure(bot, sandbox.slack, sandbox.assistant, time)
+            finally:
+                await bot.stop()
+
+
+async def _measure(bot, slack, assistant, time):
+    slack.latency_s, assistant.parallel_limit, team = 0.04, math.inf, Team(slack)
+    people = [team.hire(f"Asker{number}") for number in range(PEOPLE)]
+    channels = [team.channel(f"C0ROOM{number:03d}") for number in range(CONVERSATIONS - len(slack.workspace.channels))]
+    cards = {}
+    for number in range(OPEN_CARDS):
+        assistant.will(ask_approval("payments.send"))
+        thread = await people[number % PEOPLE].mention("pay", channels[number])
+        cards[thread] = await thread.card()
+    await time.passes(70)
+
+    await bot.stop()
+    time.skip(3600)
+    for thread in cards:
+        team.approver.write("looking at it", thread.channel, thread.ts)
+    missed = []
+    for number in range(CHANGED_THREADS - OPEN_CARDS):
+        missed.append(thread := team.thread(team.member.write("an alert", channels[number % len(channels)])))
+        people[number % PEOPLE].write(f"{BOT} look into this", thread.channel, thread.ts)
+    time.skip(3600)
+
+    async def seconds_until(condition, since):
+        await until(condition, 3600)
+        return time.now() - since
+
+    async def tap(card):
+        tapped_at, decided = time.now(), len(assistant.decisions)
+        await team.approver.tap(card, "Allow once")
+        return await seconds_until(lambda: len(assistant.decisions) > decided, tapped_at)
+
+    async def live_request():
+        thread, asked_at, sent = team.thread(team.member.write("news")), time.now(), len(assistant.prompts)
+        await team.member.reply(thread, f"{BOT} go")
+        return await seconds_until(lambda: len(assistant.prompts) > sent, asked_at)
+
+    unread = {thread.ts for thread in cards}
+    slack.faults.plan("conversations.replies", Fault(when=lambda call: unread.discard(call["ts"])))
+    started_at, open_cards = time.now(), list(cards.values())
+    await bot.start()
+    first_tap_s = await tap(open_cards.pop())
+    cards_s = await seconds_until(lambda: not unread, started_at)
+    await time.passes(120)
+    busy_s = await live_request()
+    await bot.caught_up()
+    all_s = await seconds_until(lambda: all("Start now" in thread.buttons for thread in missed), started_at)
+    await time.passes(70)
+    quiet_s = await live_request()
+
+    await bot.stop()
+    await time.passes(10)
+    await bot.start()
+    second_tap_s = await tap(open_cards.pop())
+    return (
+        f"{CONVERSATIONS} conversations, {CHANGED_THREADS} changed threads and {OPEN_CARDS} open cards, after two "
+        f"hours: a tap at once is delivered in {first_tap_s:.1f} s, all cards are safe in {cards_s:.0f} s, and all is "
+        f"caught up in {all_s / 60:.1f} minutes, with {slack.rate_limited.total()} 429s. A live request meanwhile is "
+        f"sent in {busy_s:.2f} s, and afterwards in {quiet_s:.2f} s. After ten seconds away, a tap takes "
+        f"{second_tap_s:.1f} s"
+    )
