@@ -20,8 +20,9 @@ from tests.support.slack_client import BOT, Team, labels, words
 from tests.support.time_travel import speed_up
 
 CHOICES = {"Allow once": "once", "Reject": "reject"}
-SETTLES_WITHIN_S = 900
-OUTAGE_S = (400, 500)
+SETTLES_WITHIN_S = 1200
+PASSERS_BY = 8
+OUTAGE_S = (450, 600)
 """Longer than Slack's retries."""
 
 
@@ -38,7 +39,7 @@ class Weather:
     people: int = 10
     kills: int = 10_000
     kill_every_s: float = 60
-    kills_between_gaps: int = 4
+    kills_between_gaps: int = 3
     """The gaps are, in turn, an outage of every replica and a time in which no event is delivered."""
     fault_rate: float = 0.05
     send_fault_rate: float = 0.2
@@ -54,6 +55,7 @@ class Storm:
         self.written = defaultdict(list)
         """The jobs in each thread, by its root."""
         self.authorised_taps = defaultdict(set)
+        self._deliveries, self._passers_by = [], []
         self.witness = self.assistant.faults = Witness(self.assistant, self.slack.workspace.now)
         self._dice, self._jobs = random.Random(weather.seed), 0
         self.assistant.improvise = self._script
@@ -65,6 +67,7 @@ class Storm:
         trouble = [asyncio.create_task(each) for each in (self._kill(bots), self._cut_streams())]
         try:
             await asyncio.gather(*map(self._person_at_work, range(self.weather.people)))
+            await asyncio.gather(*self._passers_by)
         finally:
             for task in trouble:
                 task.cancel()
@@ -80,6 +83,8 @@ class Storm:
             if not (found := violations(self)) or (self.weather.without and "was sent" in str(found)):
                 break
         await asyncio.sleep(10)  # A late repeat would be a violation too.
+        for task in (*self._deliveries, *self._passers_by):
+            task.cancel()
         return violations(self)
 
     def _script(self, prompt):
@@ -127,7 +132,7 @@ class Storm:
         self.endured["outages"] += 1
         await asyncio.gather(*(bot.kill() for bot in bots))
         self.witness.bot_was_killed(self._cards_with_buttons())
-        await asyncio.sleep(self._dice.uniform(*OUTAGE_S))
+        await self._gap()
         for bot in bots:
             await bot.start()
 
@@ -138,9 +143,22 @@ class Storm:
         urls, delivery.request_urls = delivery.request_urls, []
         delivery.go_deaf()
         try:
-            await asyncio.sleep(self._dice.uniform(*OUTAGE_S))
+            await self._gap()
         finally:
             delivery.request_urls = urls
+
+    async def _gap(self):
+        """The others soon wait for the bot, so passers-by keep writing."""
+        for _ in range(PASSERS_BY):
+            self._passers_by.append(asyncio.create_task(self._pass_by(len(self._passers_by))))
+            await asyncio.sleep(self._dice.uniform(*OUTAGE_S) / PASSERS_BY)
+
+    async def _pass_by(self, number):
+        person, dice = self.team.hire(f"Passer{number}"), random.Random(f"{self.weather.seed}+{number}")
+        thread, where = None, dice.choice([self.team.channel(f"C0SIDE{number:03d}"), person.direct_channel])
+        for _ in range(dice.randint(1, 3)):
+            thread, job = await self._ask(person, where, thread, dice)
+        await self._see_through(person, thread, job, dice)
 
     def _cards_with_buttons(self):
         names = {
@@ -180,8 +198,13 @@ class Storm:
         self.written[thread.ts].append(job)
         repeats = dice.choice([1, 1, 2])
         self.endured["repeated events"] += repeats - 1
-        if not any(await asyncio.gather(*(person.announce(message) for _ in range(repeats)))):
-            self.endured["undelivered messages"] += 1
+
+        async def deliver():
+            if not any(await asyncio.gather(*(person.announce(message) for _ in range(repeats)))):
+                self.endured["undelivered messages"] += 1
+
+        self._deliveries.append(asyncio.create_task(deliver()))
+        await asyncio.wait(self._deliveries[-1:], timeout=5)  # Nobody waits for Slack's retries.
         return thread, job
 
     async def _see_through(self, person, thread, job, dice):
@@ -194,7 +217,8 @@ class Storm:
                 for turn in session.turns
             ]
             ended = any(turn.outcome and job in turn.prompt.split() for turn in turns)
-            if ended or any(map(is_left_waiting, thread.messages)):
+            caught_out = self.weather.without and max(times_sent(self.assistant).values(), default=0) > 1
+            if ended or caught_out or any(map(is_left_waiting, thread.messages)):
                 return
             await asyncio.sleep(2)
             await self._tap_what_is_open(person, thread, dice)

@@ -6,7 +6,7 @@ from tests.chaos.invariants import judge_card, judge_messages
 from tests.chaos.storm import Weather, blow
 from tests.support.databases import needs_postgres, postgres
 
-SHORT = {"turns": 10, "people": 5, "kills": 3, "kill_every_s": 12, "speed": 10}
+SHORT = {"turns": 10, "people": 5, "kills": 3, "kill_every_s": 12, "kills_between_gaps": 4, "speed": 10}
 
 
 @pytest.mark.parametrize(
