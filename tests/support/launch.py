@@ -43,7 +43,7 @@ def remove(safeguard):
         participants.Participants.has_handled = lambda _participants, _ts: False
     elif safeguard == "history-check":
         answered = sending.SendAnswered
-        sending.SendAnswered = lambda arrived: answered("yes" if arrived == "yes" else "no")
+        sending.SendAnswered = lambda arrived, **_how: answered("yes" if arrived == "yes" else "no")
     elif safeguard == "catch-up":
         Reader.posted = lambda *_arguments: []
 
