@@ -233,7 +233,7 @@ class Storm:
             elif "Send again" in labels(card):
                 await self._check_before_sending_again(person, card)
             elif (release := {"Start now", "Go without it"} & set(labels(card))) and not is_left_waiting(card):
-                self.endured["requests that asked first"] += 1
+                self.endured["taps on held requests"] += 1
                 await person.tap(card, release.pop())
 
     async def _check_before_sending_again(self, person, held):
