@@ -1,15 +1,12 @@
 """Takes a stored decision to Mobilerun, and reports what can be seen before and after the call."""
 
-import asyncio
 import math
-from contextlib import aclosing, suppress
 from functools import partial
 
 from tenacity import AsyncRetrying, RetryError, retry_if_exception_type, stop_after_attempt, wait_fixed
 
 from bot import clock
-from bot.assistant import errors
-from bot.assistant.reply import Reply, UnreadableFrame
+from bot.assistant import errors, replay
 from bot.background import first_of
 from bot.core.card import ALLOW_EXPIRES_S, Card, Decided, Decision, MaybeDelivered
 from bot.core.evidence import HISTORY_LAG_S, Evidence
@@ -26,7 +23,6 @@ from bot.views import notes
 MENTION_DELAY_AFTER_S = 5
 READ_EXPIRED_WITHIN_S = 2
 """Even for an Allow that has expired, so that the thread is not blamed for it untried."""
-REPLAY_WITHIN_S, REPLAY_IS_OVER_AFTER_S = 10, 0.5
 
 
 class Deliverer:
@@ -142,25 +138,12 @@ class Deliverer:
         return card.is_open_in(snapshot.reply.asks)
 
     async def _open_in_replay(self, card: Card) -> Evidence:
-        """Nothing marks the end of a replay, so it is read until it falls silent."""
-        session, reply = self._runner.task.session.id, Reply()
-        with suppress(errors.AssistantError, TimeoutError):
-            async with asyncio.timeout(REPLAY_WITHIN_S):
-                if not (session and (stream := await self._assistant.attach(session))):
-                    return "unknown"
-                async with aclosing(stream):
-                    with suppress(TimeoutError):
-                        async with asyncio.timeout(None) as silence:
-                            async for frame in stream.frames():
-                                with suppress(UnreadableFrame):
-                                    reply.feed(frame)
-                                if not str(frame.get("type")).startswith("data-"):
-                                    silence.reschedule(clock.monotonic() + REPLAY_IS_OVER_AFTER_S)
-                        return "unknown"  # The stream ended, so what came after the card may be missing.
-                listed = tuple(ask for ask in reply.asks if card.ask.is_same(ask))
-                self._runner.commit(StreamShowedCards(card.turn, listed))
-                return card.is_open_in(listed)
-        return "unknown"
+        session = self._runner.task.session.id
+        if not (session and (reply := await replay.so_far(self._assistant, session))):
+            return "unknown"
+        listed = tuple(ask for ask in reply.asks if card.ask.is_same(ask))
+        self._runner.commit(StreamShowedCards(card.turn, listed))
+        return card.is_open_in(listed)
 
     def _mention_delay(self, decision: Decision) -> None:
         if not self._told and decision.surface == "thread" and clock.now() - decision.at > MENTION_DELAY_AFTER_S:
