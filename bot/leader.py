@@ -6,6 +6,7 @@ from functools import partial
 
 from bot.handlers.dispatch import Dispatcher
 from bot.handlers.main_box import MainBox
+from bot.runtime import dead_cards
 from bot.runtime.checkups import Checkups
 from bot.runtime.home import Home
 from bot.runtime.mobilerun_health import MobilerunHealth
@@ -34,6 +35,7 @@ class Leader:
             self.once_loaded(work)
         for work in (Watcher(services, workspace).run, Checkups(services).run, Operators(services).run):
             self.once_loaded(work)
+        self.once_loaded(partial(dead_cards.retire, services))
         services.background.spawn(services.session_list.run())
         await workspace.run(Dispatcher(services, home, MainBox(services, runners, personal, home)))
 

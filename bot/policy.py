@@ -107,9 +107,9 @@ class Policy:
         if not card.ask.approval:
             return None
         terms = self.terms(card.ask.approval.action, task.channel)
-        if task.session.app:  # Any approver may be the one who set the app off.
-            return replace(terms, always=False, approvals=terms.approvals if terms.askers_may_approve else 2)
-        return terms
+        if (task.session.app or task.session.unrecorded) and not terms.askers_may_approve:
+            return replace(terms, approvals=2)  # Any one approver may be an asker whom the bot does not know of.
+        return replace(terms, always=False) if task.session.app else terms
 
     def barring_approvers(self, channel: str) -> tuple[str, ...]:
         """Those who would lose a right to approve in this channel if their words entered a session."""

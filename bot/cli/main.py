@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from collections.abc import Coroutine
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
@@ -117,7 +118,15 @@ def backup(file: Annotated[Path, typer.Argument(metavar="FILE", show_default=Fal
     """Copy the SQLite store to FILE, even while the bot runs."""
     from bot.cli import backup
 
-    backup.backup(file)
+    _wait_for(backup.backup(file.expanduser()))
+
+
+@app.command()
+def restore(file: Annotated[Path, typer.Argument(metavar="FILE", show_default=False)]) -> None:
+    """Put FILE in the place of the SQLite store, while the bot is stopped."""
+    from bot.cli import backup
+
+    _wait_for(backup.restore(file.expanduser()))
 
 
 @app.command()
@@ -125,7 +134,13 @@ def mark_restored() -> None:
     """Say that the store was restored by another tool, before you start the bot on it."""
     from bot.cli import backup
 
-    backup.mark_restored()
+    _wait_for(backup.mark_restored())
+
+
+def _wait_for(work: Coroutine[None, None, None]) -> None:
+    import asyncio  # Too slow to import for --help.
+
+    asyncio.run(work)
 
 
 def _public(url: str | None) -> str | None:

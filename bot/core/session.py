@@ -34,6 +34,8 @@ class Session:
     read_up_to: MessageTs | None = None
     """The newest message of the thread that a prompt has taken into account."""
     root_quoted: bool = False
+    unrecorded: tuple[float, float] | None = None
+    """From a backup to its restore. Nobody knows whose requests entered the session in that time."""
     needs_handoff: bool = False
     """Mobilerun lost the session before it, so its first prompt must quote the whole thread."""
 
@@ -60,6 +62,9 @@ class Session:
     def joined_by(self, askers: tuple[UserId, ...], quoted: tuple[UserId, ...] = ()) -> "Session":
         state = NotCreated() if self.archived else self.state
         return replace(self, state=state, askers=unique(*self.askers, *askers), quoted=unique(*self.quoted, *quoted))
+
+    def restored(self, backup_at: float, now: float) -> "Session":
+        return replace(self, unrecorded=(self.unrecorded[0] if self.unrecorded else backup_at, now))
 
     def started_by_app(self, app: str) -> "Session":
         return replace(self, app=app)

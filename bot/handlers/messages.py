@@ -103,7 +103,9 @@ class Messages:
                 actor = await self._services.authority.actor(post.user, runner.task, in_the_thread=True)
         in_main_box = is_direct_message(event.channel) and not runner.task.exists
         card_in = await self._main_box.card_that_waits_for(post.user) if in_main_box else None
-        return [asking.MakeRequest(actor, Request(post, float(post.ts), event.mentioned), card_in, event.missed)]
+        request = Request(post, float(post.ts), event.mentioned)
+        predates_the_store = bool(event.edited_ts) and request.at < self._services.gaps.progress.first_start
+        return [asking.MakeRequest(actor, request, card_in, event.missed, predates_the_store)]
 
     def _is_no_request(self, post: Post) -> bool:
         return bool(post.is_empty or commands.read(post.text) or commands.stop_in(post, self._bot_user))

@@ -5,18 +5,18 @@ from dataclasses import replace
 import structlog
 
 from bot import clock
-from bot.assistant import errors
+from bot.assistant import errors, replay
 from bot.assistant.client import Assistant
 from bot.core.change import Change, apply
 from bot.core.rules.restoring import Restored, StillRunning
 from bot.core.task import Task
 from bot.core.turn import ShownText, digest_of
 from bot.problems import SetupError
-from bot.runtime import operators, unusable
+from bot.runtime import dead_cards, operators, unusable
 from bot.store import restore, task_json
 from bot.store.audit import Entry
 from bot.store.database import Database
-from bot.store.records import Record, Records
+from bot.store.records import Changes, Record, Records
 from bot.views import alerts, audit_entry, thread
 from bot.views.layout import Display, Layout
 
@@ -24,20 +24,20 @@ log = structlog.get_logger()
 
 
 async def make_safe_if_restored(database: Database, assistant: Assistant, team: str) -> None:
-    if not await restore.is_marked(database):
+    if not (backup := await restore.backup_in(database)):
         return
-    now, running = clock.now(), {}
+    now, running, kept = clock.now(), {}, set()
     for record in await Records(database.transaction).needing_work(now):
         if task := task_json.load_if_readable(record.state):
-            running[record.key] = await _still_running(task, assistant)
+            running[task.key] = await _still_running(task, assistant)
+            kept |= {card.id for card in _applied(task, Restored(backup.at, running[task.key]), now).task.cards}
 
     def each_task(record: Record) -> tuple[Record, list[Entry]]:
         try:
             before, display = task_json.load(record.state), Display.model_validate_json(record.display)
         except ValueError:
             return record, []  # It is set aside when it is next loaded.
-        change = apply(before, Restored(running.get(record.key)), now=now)
-        assert isinstance(change, Change)
+        change = _applied(before, Restored(backup.at, running.get(before.key)), now)
         task = change.task
         rewritten = replace(
             record,
@@ -48,12 +48,20 @@ async def make_safe_if_restored(database: Database, assistant: Assistant, team: 
         )
         return rewritten, [audit_entry.entry(team, task, fact, now) for fact in change.audit]
 
-    def report(last_event_at: float | None, unhandled: int) -> tuple[Entry, dict[str, str]]:
-        note = {f"{operators.NOTE}restored:{now}": alerts.restored(last_event_at, unhandled)}
-        return audit_entry.gap(team, last_event_at, now), note
-
-    await restore.rewrite(database, each_task, report, keep_documents=unusable.DOCUMENT)
+    dead = dead_cards.DeadCards(backup_at=backup.at or now, restored_at=now, open_tasks=list(running), kept=kept)
+    documents: dict[str, str | None] = {
+        f"{operators.NOTE}restored:{now}": alerts.restored(backup.at, backup.unhandled_events),
+        dead_cards.DOCUMENT: dead.model_dump_json(),
+    }
+    beside = Changes(documents=documents, entries=[audit_entry.gap(team, backup.at, now)])
+    await restore.rewrite(database, each_task, beside, keep_documents=(unusable.DOCUMENT, operators.DOCUMENT))
     log.warning("started from a backup; what happened since it was made is not in this store")
+
+
+def _applied(task: Task, restored: Restored, now: float) -> Change:
+    change = apply(task, restored, now=now)
+    assert isinstance(change, Change)
+    return change
 
 
 async def _still_running(task: Task, assistant: Assistant) -> StillRunning | None:
@@ -72,8 +80,9 @@ async def _still_running(task: Task, assistant: Assistant) -> StillRunning | Non
     found = page.snapshot(bookmark)
     if not (found.running and found.reply.from_the_start):
         return None
-    text = found.reply.text
-    return StillRunning(ShownText(len(text), digest_of(text)), len(found.reply.files), tuple(found.reply.asks))
+    # History may leave out a running turn's text.
+    reply = found.reply if found.reply.text else await replay.so_far(assistant, task.session.id) or found.reply
+    return StillRunning(ShownText(len(reply.text), digest_of(reply.text)), len(reply.files), tuple(found.reply.asks))
 
 
 def _display(task: Task, before: Display) -> Display:

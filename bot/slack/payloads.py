@@ -6,7 +6,7 @@ import re
 from bot import clock
 from bot.core.ids import TaskKey, UserId, is_direct_message, task_key, thread_of
 from bot.core.post import Attachment, Post
-from bot.slack import markup
+from bot.slack import buttons, markup
 from bot.slack.api import Json
 from bot.slack.events import HOME, ButtonTapped, HomeOpened, MessageDeleted, MessageEdited, MessagePosted, SlashCommand
 
@@ -69,13 +69,20 @@ def attachment(file: Json) -> Attachment:
     )
 
 
-def tap(body: Json) -> ButtonTapped:
-    action, surface, user = body["actions"][0], body.get("message") or body.get("view") or {}, body["user"]["id"]
-    buttons = [
+def buttons_on(message: Json) -> list[buttons.Button | None]:
+    return [buttons.parse(action, _reference(value)[1]) for action, value in _actions_on(message) if action]
+
+
+def _actions_on(surface: Json) -> list[tuple[str | None, str | None]]:
+    return [
         (element.get("action_id"), element.get("value"))
         for block in surface.get("blocks") or []
         for element in [*(block.get("elements") or []), block.get("accessory") or {}]
     ]
+
+
+def tap(body: Json) -> ButtonTapped:
+    action, surface, user = body["actions"][0], body.get("message") or body.get("view") or {}, body["user"]["id"]
     task, ref = _reference(action.get("value"))
     return ButtonTapped(
         identity=f"tapped:{user}:{action['action_ts']}:{action['action_id']}",
@@ -84,7 +91,7 @@ def tap(body: Json) -> ButtonTapped:
         ref=ref,
         user=user,
         at=clock.now(),
-        genuine=(action["action_id"], action.get("value")) in buttons,
+        genuine=(action["action_id"], action.get("value")) in _actions_on(surface),
         channel=(body.get("channel") or {}).get("id"),
         message_ts=surface.get("ts"),
         thread_ts=surface.get("thread_ts"),

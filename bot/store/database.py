@@ -86,7 +86,7 @@ class Database:
         if not isinstance(self.location, Path):
             return bool(await connection.scalar(select(func.pg_try_advisory_xact_lock(leader_lock(revision)))))
         copy = self.location.with_name(f"{self.location.name}.format-{revision}")
-        await asyncio.to_thread(backup.copy, self.location, copy)
+        await asyncio.to_thread(backup.copy, self.location, copy, mark=False)
         log.info("copied the store before migrating it", copy=str(copy))
         return True
 

@@ -22,6 +22,7 @@ CONFIRM_WITHIN_S = 2
 TAKE_OVER_AFTER_S = 3.5
 """...and so has stopped before the next one, which waits this long after getting the lock, begins."""
 VANISHED_AFTER_S = 20
+_IN_USE = "The bot is running on this store. Stop it first, with every replica."
 
 log = structlog.get_logger()
 
@@ -31,12 +32,14 @@ class Transaction(Protocol):
 
 
 @asynccontextmanager
-async def sole_use_of(path: Path) -> AsyncIterator[None]:
+async def sole_use_of(path: Path, *, wait: bool = True) -> AsyncIterator[None]:
     """Wait until no other process uses this SQLite file. The system frees the lock however we exit."""
     lock = FileLock(f"{path}.lock", mode=0o600)
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not _try(lock):
+            if not wait:
+                raise SetupError(_IN_USE)
             log.info("another process is using the store; waiting for it to end")
             while not _try(lock):
                 await asyncio.sleep(POLL_S)
@@ -48,6 +51,18 @@ async def sole_use_of(path: Path) -> AsyncIterator[None]:
         yield
     finally:
         lock.release()
+
+
+@asynccontextmanager
+async def while_no_bot_runs(database: Database) -> AsyncIterator[None]:
+    if isinstance(database.location, Path):
+        async with sole_use_of(database.location, wait=False):
+            yield
+        return
+    async with database.transaction() as connection:
+        if not await connection.scalar(select(func.pg_try_advisory_xact_lock(leader_lock()))):
+            raise SetupError(_IN_USE)
+        yield
 
 
 def _try(lock: FileLock) -> bool:

@@ -60,3 +60,8 @@ def bare_card(task: Task, card: Card) -> Content:
     decline = buttons.Choice("reject" if card.ask.approval else "dismiss", card.id)
     button = buttons.element(CHOSE[decline.action], task.key, decline)
     return Content(text, [blocks.section(text), blocks.actions([button])])
+
+
+def lost_in_a_restore() -> Content:
+    text = "⚠️ This card no longer works, because the bot was restored from a backup that does not know how it stands."
+    return Content(text, [blocks.section(text)])

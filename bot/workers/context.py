@@ -108,8 +108,18 @@ def _is_unseen(task: Task, message: Json, bot_user: UserId) -> bool:
         return ts not in handled or ts in task.participants.sent_ts
     if ts == task.root:
         return _lacks_root(task)
+    if (
+        (span := task.session.unrecorded)
+        and span[0] < float(ts) < span[1]
+        and _may_be_a_request(task, message, bot_user)
+    ):
+        return False  # The session has it already.
     is_new = float(task.session.read_up_to or 0) < float(ts) < float(task.waiting[-1].post.ts)
     return is_new and ts not in handled and message.get("user") != bot_user
+
+
+def _may_be_a_request(task: Task, message: Json, bot_user: UserId) -> bool:
+    return message.get("user") == task.participants.starter or bot_user in markup.mentioned(message.get("text", ""))
 
 
 async def _standing_of(

@@ -7,8 +7,9 @@ import pytest
 from bot.problems import SetupError
 from bot.sandbox.assistant.script import Gate, ask_approval, say
 from bot.sandbox.faults import Fault
+from bot.sandbox.slack.workspace import CHANNEL
 from bot.store import backup
-from tests.support.slack_client import until, words
+from tests.support.slack_client import BOT, labels, until, words
 
 PAYMENT = ask_approval("payments.send", "Pay", amount=500)
 TWO_PEOPLE = '[[rule]]\naction = "payments.*"\napprovals = 2'
@@ -21,9 +22,7 @@ def back_up(bot, team, time, tmp_path):
 
     async def restore(**settings):
         await bot.stop()
-        for path in tmp_path.glob("bot.db*"):
-            path.unlink()
-        copy.rename(bot.store)
+        backup.put_back(copy, bot.store)
         await bot.start(OPERATORS=operator.id, **settings)
         await operator.inbox.shows("started from a backup")
         await time.passes(60)
@@ -31,7 +30,7 @@ def back_up(bot, team, time, tmp_path):
 
     async def back_up():
         await time.passes(3)
-        backup.copy(bot.store, copy)
+        backup.copy(bot.store, copy, mark=True)
         return restore
 
     return back_up
@@ -63,7 +62,9 @@ async def test_what_was_done_since_is_not_posted_sent_or_rewritten(bot, team, as
     assert (len(operator.inbox.messages), bot.trail("event").count(("restored",))) == (1, 2)
 
 
-async def test_a_turn_that_still_runs_goes_on_from_where_it_is_now(team, assistant, back_up):
+@pytest.mark.parametrize("in_history", [True, False])
+async def test_a_turn_that_still_runs_goes_on_from_where_it_is_now(team, assistant, back_up, in_history):
+    assistant.quirks.history_shows_running_text = in_history
     first, second = ask_approval("first.step"), Gate()
     assistant.will(say("One."), first, say("Two."), second, PAYMENT, say("Three."))
     thread = await team.member.mention("go")
@@ -147,3 +148,62 @@ async def test_the_start_is_refused_until_mobilerun_can_say_what_still_runs(bot,
     await bot.start()
     await team.approver.tap(card, "Allow once")
     await thread.ends()
+
+
+async def test_cards_that_the_backup_does_not_know_lose_their_buttons(bot, team, assistant, back_up):
+    assistant.will(PAYMENT)
+    assistant.will(say("One."), gate := Gate(), PAYMENT)
+    ended_unseen = await team.member.mention("first")
+    await ended_unseen.card()
+    [turn] = assistant.running
+    raised_since = await team.member.mention("second")
+    await raised_since.shows("One.")
+    restore = await back_up()
+    gate.open()
+    await until(lambda: team.approver.inbox.buttons.count("Allow once") == 2)
+    await bot.stop()
+    turn.end("aborted-hard-limit")
+    await restore()
+    places = (ended_unseen, raised_since, team.approver.inbox)
+    assert [place.buttons.count("Allow once") for place in places] == [0, 1, 1]
+    assert [place.text.count("no longer works") for place in places] == [1, 1, 2]
+    await team.approver.tap(await raised_since.card(), "Allow once")
+    await raised_since.ends()
+
+
+async def test_nobody_approves_alone_what_they_asked_for_since_the_backup(bot, team, assistant, back_up):
+    second = team.hire("Second")
+    policy = '[[rule]]\naction = "payments.*"\naskers_may_approve = false'
+    await bot.restart(policy=policy, APPROVERS=f"{team.approver.id},{second.id}")
+    await (thread := await team.member.mention("hello")).ends()
+    restore = await back_up()
+    assistant.will(PAYMENT)
+    await team.approver.reply(thread, f"{BOT} pay me 500")
+    await second.inbox.card()
+    await restore()
+    [card] = [each for each in team.approver.inbox.messages if "Allow once" in labels(each)]
+    await team.approver.tap(card, "Allow once")
+    await second.inbox.shows("has approved")
+    assert assistant.decisions == []
+
+
+async def test_the_thread_is_still_quoted_but_not_the_requests_since_the_backup(team, assistant, back_up):
+    await (thread := team.thread(await team.member.say(f"{BOT} hello", CHANNEL))).ends()
+    await team.approver.reply(thread, "only with the test account")
+    restore = await back_up()
+    await team.member.reply(thread, f"{BOT} pay 500")
+    await until(lambda: len(assistant.prompts) == 2)
+    await team.approver.reply(thread, "and only on Android")
+    await restore()
+    await team.member.reply(thread, f"{BOT} reproduce it")
+    await until(lambda: len(assistant.prompts) == 3)
+    assert [text in assistant.prompts[2] for text in ("test account", "Android", "pay 500")] == [True, True, False]
+
+
+async def test_editing_a_request_that_ran_since_the_backup_does_not_send_it_again(team, assistant, back_up):
+    restore = await back_up()
+    await (thread := await team.member.mention("pay 500")).ends()
+    await restore()
+    await team.member.edit(thread.root, f"{BOT} pay 500 (done)")
+    await thread.offers("Send again")
+    assert assistant.prompts == ["pay 500"]

@@ -63,6 +63,8 @@ class MakeRequest:
     """Another task, whose card the message may have been meant for."""
     missed: bool = False
     """Whether Slack did not deliver the message, and the bot found it by reading."""
+    predates_the_store: bool = False
+    """An edit brought it up again, and a store that has since been lost may have sent it."""
 
     def apply(self, change: Change) -> None:
         task, ts = change.task, self.request.post.ts
@@ -83,6 +85,8 @@ class MakeRequest:
             raise too_much
         if self.card_in:
             sending.hold(change, "card-waiting", change.task.waiting, self.card_in)
+        elif self.predates_the_store:
+            sending.hold(change, "unconfirmed", tuple(each for each in change.task.waiting if each.post.ts == ts))
         elif self.missed:
             _hold_if_late(change, ts)
 

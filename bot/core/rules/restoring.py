@@ -1,12 +1,10 @@
-"""A task from a backup. Whatever it was about to do may have been done since, so nothing goes on unless Mobilerun shows
-that it is still open."""
+"""A task from a backup. What it was about to do may have been done since, so only what is still open goes on."""
 
 from dataclasses import dataclass, replace
 
 from bot.core.ask import Ask
 from bot.core.card import Card, Decided, Open
 from bot.core.change import AuditFact, Change
-from bot.core.ids import MessageTs
 from bot.core.requests import Requests
 from bot.core.rules import delivering, sending
 from bot.core.send import Idle, MaybeSent, Running
@@ -24,6 +22,7 @@ class StillRunning:
 
 @dataclass(frozen=True)
 class Restored:
+    backup_at: float
     running: StillRunning | None
 
     def apply(self, change: Change) -> None:
@@ -32,8 +31,7 @@ class Restored:
         answers = [card.decision.message for card in before.open_cards if card.decision and card.decision.message]
         change.task = replace(
             before,
-            # The thread's messages since the backup must not be quoted to the assistant as if they were news.
-            session=replace(before.session, read_up_to=MessageTs(f"{change.now:.6f}")),
+            session=before.session.restored(self.backup_at, change.now),
             requests=Requests(),
             send=Idle(),
             missed=(),
