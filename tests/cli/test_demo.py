@@ -25,16 +25,21 @@ def demo(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser():
+    """Its tabs share nothing, since the page keeps its place in each tab's own storage."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM).new_context()
+        browser.new_page()  # Keeps the window open between tests: opening one takes a second of CPU.
+        yield browser
 
 
 @pytest.fixture
 def visit(demo, browser):
     visitors = []
 
-    def visit(width=390, **options):
-        page = browser.new_page(viewport={"width": width, "height": 700}, **options)
+    def visit(width=390, color_scheme="light"):
+        page = browser.new_page()
+        page.set_viewport_size({"width": width, "height": 700})
+        page.emulate_media(color_scheme=color_scheme)
         visitors.append(Visitor(page, demo.address()))
         return visitors[-1]
 

@@ -33,9 +33,10 @@ async function refresh() {
   const number = ++asked;
   const fresh = await fetchState();
   if (fresh && number > answered) {
+    const changed = JSON.stringify(fresh) !== JSON.stringify(state);
     [state, answered] = [fresh, number];
     showBot(state.bot);
-    draw();
+    if (changed) draw();
   }
   return fresh;
 }
