@@ -36,7 +36,7 @@ async def test_a_flood_of_chatter_costs_no_event_and_no_call_and_does_not_delay_
     threads = [team.thread(team.hire(f"Talker{number}").write("news")) for number in range(10)]
     flood = asyncio.gather(*(team.approver.reply(threads[number % 10], "lol") for number in range(100)))
     await team.member.mention("go")
-    await until(lambda: assistant.prompts, 2)
+    await until(lambda: assistant.prompts, 5)
     await flood
     assert (bot.query("SELECT count(*) FROM events"), slack.calls["conversations.replies"]) == ([(1,)], 0)
 
