@@ -2,8 +2,9 @@
 
 import asyncio
 import itertools
+import math
 import random
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, quantiles
@@ -11,10 +12,10 @@ from statistics import mean, quantiles
 from bot.clock import monotonic
 from bot.sandbox.assistant.script import ask_approval, say
 from bot.sandbox.faults import Fault
+from bot.slack.directory import RIGHTS_FRESH_S
 from tests.bench.lag import Reply, Work
 from tests.bench.rig import Rig, rig
 from tests.support.company import GROUP, hire, hire_approvers, with_buttons
-from tests.support.launch import launcher
 from tests.support.slack_client import labels, until
 
 CHATTER = "lunch at noon"
@@ -31,41 +32,30 @@ class Workplace:
 
 
 @asynccontextmanager
-async def _workplace(members, channels, approvers, open_cards):
-    """The cards are raised with Slack's limits lifted. The bot then restarts under the real ones."""
-    async with rig(launcher(lift=1000), APPROVERS=GROUP) as bench:
+async def _workplace(members, channels, approvers):
+    async with rig(APPROVERS=GROUP) as bench:
         slack, team = bench.slack, bench.team
         rooms = [team.channel(f"C0ROOM{number:03d}") for number in range(channels)]
         place = Workplace(bench, hire(team, "Staff", members), hire_approvers(team, slack, approvers), rooms)
-        slack.rates.share = 1000
-        await bench.bot.kill()  # It has read the group while that was empty.
-        await bench.bot.start()
-        for number in range(open_cards):
-            bench.assistant.will(ask_approval("payments.send", f"Old bill {number}", amount=number))
-            await (await place.members[-number].mention("pay", rooms[-number])).card()
-        await bench.goes_quiet()
-        await bench.bot.kill()
-        bench.bot.program = launcher()
-        await bench.bot.start()
-        await asyncio.sleep(61)  # Until neither side counts the earlier calls.
-        slack.rates.share = 1
-        await bench.goes_quiet()
+        for member in place.members:  # They have never written to the bot.
+            del slack.workspace.channels[member.direct_channel]
         yield place
 
 
-@asynccontextmanager
-async def _team_and_company():
-    async def enter(stack, *sizes):
-        return await stack.enter_async_context(_workplace(*sizes))
+async def _raise_open_cards(place, count):
+    bench = place.bench
+    await asyncio.sleep(RIGHTS_FRESH_S)  # The bot read the group while that was empty.
+    for number in range(count):
+        bench.assistant.will(ask_approval("payments.send", f"Old bill {number}", amount=number))
+        await (await place.members[-1 - number % 20].mention("pay", place.channels[-1 - number])).card()
 
-    async with AsyncExitStack() as stack:
-        team, company = await asyncio.gather(enter(stack, 5, 2, 5, 0), enter(stack, 5000, 500, 300, 200))
-        chatter = asyncio.create_task(_chatter(company))
-        stack.callback(chatter.cancel)
-        for approver in company.approvers:
-            await approver.open_home()
-        yield team, company
-        assert not chatter.done(), chatter.exception()
+
+async def _until_edits_calm_down(place):
+    """Until a minute has passed with at most half of the edits that Slack allows."""
+    calls, before = place.bench.slack.calls, -math.inf
+    while calls["chat.update"] - before > 25:
+        before = calls["chat.update"]
+        await asyncio.sleep(61)
 
 
 async def _chatter(place):
@@ -104,21 +94,15 @@ async def _probe(place):
     return [quantiles(times, n=20, method="inclusive")[-1] for times in (first_words, taps)]
 
 
-async def company():
-    async with _team_and_company() as (team, company):
-        cpu_s, started_at = company.bench.cpu_s, monotonic()
-        quiet, busy = await asyncio.gather(_probe(team), _after(PROBE_EVERY_S / 2, _probe(company)))
-        share = (company.bench.cpu_s - cpu_s) / (monotonic() - started_at)
-        store = Path(company.bench.bot.settings["DATABASE_URL"].removeprefix("sqlite:///"))
-        stored = any(CHATTER.encode() in file.read_bytes() for file in store.parent.glob(f"{store.name}*"))
-        ratios = [
-            f"{name} {theirs * 1000:.0f} ms against {ours * 1000:.0f} ms ({theirs / ours:.2f}×)"
-            for name, ours, theirs in zip(("first words", "taps"), quiet, busy, strict=True)
-        ]
-        return (
-            f"p95 of {PROBES}: {', '.join(ratios)}; {company.bench.slack.rate_limited.total()} 429s; "
-            f"{share:.1%} of a core; chatter is {'STORED' if stored else 'not stored'}"
-        )
+async def _first_words_and_taps(team, company):
+    cpu_s, started_at = company.bench.cpu_s, monotonic()
+    quiet, busy = await asyncio.gather(_probe(team), _after(PROBE_EVERY_S / 2, _probe(company)))
+    ratios = [
+        f"{name} {theirs * 1000:.0f} ms against {ours * 1000:.0f} ms ({theirs / ours:.2f}×)"
+        for name, ours, theirs in zip(("first words", "taps"), quiet, busy, strict=True)
+    ]
+    share = (company.bench.cpu_s - cpu_s) / (monotonic() - started_at)
+    return f"p95 of {PROBES}: {', '.join(ratios)}, with {share:.1%} of a core"
 
 
 async def _after(seconds, work):
@@ -126,7 +110,7 @@ async def _after(seconds, work):
     return await work
 
 
-async def live_lag(place, seconds):
+async def _live_lag(place, seconds):
     """The mean lag of replies of 30 s each, one straight after another."""
     bench, lags = place.bench, []
     for number in range(seconds // 30):
@@ -139,7 +123,7 @@ async def live_lag(place, seconds):
     return mean(lags)
 
 
-async def one_card(place, number):
+async def _one_card(place, number):
     """How many copies it had, and the seconds from the tap until the tapped two, and then all, have no buttons."""
     await asyncio.sleep(3 + number * CARD_EVERY_S)
     place.bench.assistant.will(ask_approval("payments.send", title := f"New bill {number}."))
@@ -155,18 +139,37 @@ async def one_card(place, number):
     return len(holders), tapped_s, monotonic() - tapped_at
 
 
-async def company_cards():
-    async with _team_and_company() as (team, company):
-        quiet, busy, *cards = await asyncio.gather(
-            *(live_lag(place, CARDS * CARD_EVERY_S) for place in (team, company)),
-            *(one_card(company, number) for number in range(CARDS)),
-        )
-        copies, tapped_s, all_s = zip(*cards, strict=True)
+async def _a_card_every_30_s(team, company):
+    quiet, busy, *cards = await asyncio.gather(
+        *(_live_lag(place, CARDS * CARD_EVERY_S) for place in (team, company)),
+        *(_one_card(company, number) for number in range(CARDS)),
+    )
+    copies, tapped_s, all_s = zip(*cards, strict=True)
+    return (
+        f"copies of each card: {copies}; the thread's card and the tapped copy close within {max(tapped_s):.2f} s, "
+        f"and the others after {', '.join(f'{each:.0f}' for each in all_s)} s; live text lags {busy:.2f} s against "
+        f"{quiet:.2f} s with no cards ({busy / quiet:.2f}×)"
+    )
+
+
+async def company():
+    """Takes about a quarter of an hour, so the open cards' first reminder falls within it."""
+    async with _workplace(5, 2, 5) as team, _workplace(5000, 500, 300) as company:
+        chatter = asyncio.create_task(_chatter(company))
+        await _raise_open_cards(company, 200)
+        for measure in (_first_words_and_taps, _a_card_every_30_s):
+            await _until_edits_calm_down(company)
+            for approver in company.approvers:
+                await approver.open_home()
+            print(f"company: {await measure(team, company)}", flush=True)
+        assert chatter.cancel(), chatter.exception()
+        store = Path(company.bench.bot.settings["DATABASE_URL"].removeprefix("sqlite:///"))
+        stored = any(CHATTER.encode() in file.read_bytes() for file in store.parent.glob(f"{store.name}*"))
+        reminded = sum("🔔" in approver.inbox.text for approver in company.approvers)
         return (
-            f"copies of each card: {copies}; the thread's card and the tapped copy close within {max(tapped_s):.2f} s, "
-            f"and the others after {', '.join(f'{each:.0f}' for each in all_s)} s; live text lags {busy:.2f} s against "
-            f"{quiet:.2f} s with no cards ({busy / quiet:.2f}×); {company.bench.slack.rate_limited.total()} 429s"
+            f"{company.bench.slack.rate_limited.total()} 429s; chatter is {'STORED' if stored else 'not stored'}; "
+            f"{reminded} approvers reminded so far; peak {company.bench.peak_mb:.0f} MB"
         )
 
 
-ALL = [company, company_cards]
+ALL = [company]

@@ -34,6 +34,7 @@ from tests.bench.scale import raise_cards
 from tests.support import rich_text
 from tests.support.company import GROUP, hire_approvers
 from tests.support.process import ROOT
+from tests.support.slack_client import until
 
 IDENTITY = Identity("T1", "U0BOT0001", "https://acme.slack.com/", frozenset())
 POLICY = Policy(("U0BOSS001",))
@@ -281,9 +282,10 @@ async def _with_open_cards(count):
         empty_ms = await restart()
         await raise_cards(bench, count)
         home_ms, restart_ms = await cpu_ms(open_home) / 20, await restart()
-        reminded_ms = await restart(REMIND_AFTER="1s,24h")
-        assert all("🔔" in person.inbox.text for person in approvers)
-        return home_ms, restart_ms - empty_ms, reminded_ms - restart_ms
+        await restart(REMIND_AFTER="1s,24h")
+        await until(lambda: all("🔔" in person.inbox.text for person in approvers), 120)
+        await bench.goes_quiet()
+        return home_ms, restart_ms - empty_ms, bench.cpu_s * 1000 - restart_ms
 
 
 async def many_open_cards():

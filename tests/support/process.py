@@ -61,7 +61,7 @@ class BotProcess:
         self.settings = {"DATABASE_URL": f"sqlite:///{folder}/bot.db"} | settings | {"PORT": str(self.port)}
         self.events_url = f"http://127.0.0.1:{self.port}/slack/events"
         self.log = Path(folder) / f"bot-{self.port}.log"
-        self._folder, self.program = folder, program
+        self._folder, self._program = folder, program
 
     async def __aenter__(self):
         await self.start()
@@ -73,7 +73,7 @@ class BotProcess:
     async def start(self, *, wait=True):
         with self.log.open("ab") as log:
             self.process = await asyncio.create_subprocess_exec(
-                *self.program,
+                *self._program,
                 cwd=self._folder,
                 env=environment(self.settings),
                 stdin=-3,

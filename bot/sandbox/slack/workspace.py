@@ -105,7 +105,7 @@ class Workspace:
     def members_of(self, channel: str) -> set[str]:
         """The bot is a member unless posting gives an error that says otherwise."""
         if self.kind(channel) == "im":
-            people = {user for user in self.users if self.direct_channel(user) == channel}
+            people = {user for user in (f"U{channel[1:]}", f"W{channel[1:]}") if user in self.users}
         else:
             people = self.members.get(channel, set(self.users))
         outside = self.channels.get(channel, "channel_not_found") in ("channel_not_found", "not_in_channel")
