@@ -24,6 +24,7 @@ from bot.views.overview import Awaited
 
 POINT_AGAIN_AFTER_S = 3000
 """A pointer to Home that is still there is not replaced by a new one any sooner."""
+FOLLOWS_AFTER_S = 0.3
 _PREFIX = "person:"
 
 
@@ -101,9 +102,14 @@ class PersonalMessages:
         for card in task.cards:
             for user in (*card.endorsed_by, *(card.decision.by if card.decision else ())):
                 self._just_decided[user] = True
-        if not self._changed:  # A round of reminders changes hundreds of tasks at once.
-            asyncio.get_running_loop().call_soon(self._follow)
+        if not self._changed:
+            self._services.background.spawn(self._follow_soon())
         self._changed.add(task.key)
+
+    async def _follow_soon(self) -> None:
+        """A decision changes its task several times, and must not wait for the reminders to be drawn after each."""
+        await asyncio.sleep(FOLLOWS_AFTER_S)
+        self._follow()
 
     def _follow(self, *, everyone: bool = False) -> None:
         changed, self._changed = self._changed, set()
@@ -131,12 +137,14 @@ class PersonalMessages:
     def _draw(self, user: UserId) -> None:
         (document, messages), identity = self._people[user], self._services.identity
         before = document.subjects
-        awaited = [(item, found) for item in document.reminder if (found := self._still_awaited(user, item))]
+        awaited = [item for item in document.reminder if self._still_awaited(user, item)]
         tasks = [task for key in document.stoppable if (task := self._still_stoppable(key, document.stoppable[key]))]
-        document.reminder, document.stoppable = [item for item, _ in awaited], {task.key: task.round for task in tasks}
+        document.reminder, document.stoppable = awaited, {task.key: task.round for task in tasks}
         wanted, key = [], f"reminder:{document.reminded_at}"
         if awaited:
-            content = personal.reminder(identity, [found for item, found in awaited if item.in_full], len(awaited))
+            content = personal.reminder(
+                identity, [self._in_full(item) for item in awaited if item.in_full], len(awaited)
+            )
             edits = Priority.SPARE if document.crowd and user not in self._just_decided else Priority.COSMETIC
             wanted.append(Wanted(key, content, Priority.PROMPT, edits, to=user, transient=True))
         elif document.pointed_to_home_for:
@@ -148,11 +156,14 @@ class PersonalMessages:
         if before != document.subjects or any(not messages.outbox.ts_of(each.key) for each in wanted):
             messages.changed()
 
-    def _still_awaited(self, user: UserId, item: _Item) -> Awaited | None:
-        task = self._runners[item.task].task if item.task in self._runners else None
-        card = task.card(item.card) if task else None
-        if not (task and card and card.awaited) or user in card.endorsed_by:
-            return None
+    def _still_awaited(self, user: UserId, item: _Item) -> bool:
+        card = self._runners[item.task].task.card(item.card) if item.task in self._runners else None
+        return bool(card and card.awaited and user not in card.endorsed_by)
+
+    def _in_full(self, item: _Item) -> Awaited:
+        task = self._runners[item.task].task
+        card = task.card(item.card)
+        assert card
         return Awaited(task, card, self._services.policy.terms_of(task, card), item.readable)
 
     def _still_stoppable(self, key: TaskKey, round_: int) -> Task | None:
