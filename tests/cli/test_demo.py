@@ -117,6 +117,11 @@ def test_commands_and_text_work_as_typed_and_arrive_in_view(visit):
     expect(you.sees("asks: sing a song")).to_be_in_viewport()
     you.opens_thread("sing a song")
     you.sees("I have no script for that")
+    you.sees("Done in")
+    you.writes("thanks")
+    you.writes("What is the battery level?")
+    you.sees("82%")
+    expect(you.thread.locator(".card")).to_have_count(0)
     you.goes_to("#general")
     you.writes("/mobilerun")
     listed = you.page.locator("#conversation .private").get_by_role("link", name="sing a song")
@@ -124,7 +129,7 @@ def test_commands_and_text_work_as_typed_and_arrive_in_view(visit):
 
 
 def test_always_allow_is_remembered_and_a_modal_opens_only_in_its_own_window(visit):
-    you, other_window = visit(), visit()
+    other_window, you = visit(), visit()
     other_window.taps("Approver")
     you.taps("Approver")
     you.goes_to("#general")
@@ -136,6 +141,7 @@ def test_always_allow_is_remembered_and_a_modal_opens_only_in_its_own_window(vis
     other_window.writes("an answer from the server, later than the modal")
     other_window.sees("later than the modal")
     expect(other_window.page.get_by_role("dialog")).to_be_hidden()
+    other_window.page.close()
 
     you.taps("Close")
     you.taps("Always allow")
