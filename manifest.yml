@@ -14,7 +14,7 @@ features:
   slash_commands:
     - command: /mobilerun
       description: Start a task, or list yours
-      usage_hint: "[task]"
+      usage_hint: "[task] | devices | screen | usage | audit [month]"
       should_escape: true
 oauth_config:
   scopes:

@@ -15,12 +15,14 @@ from bot.leader import Leader
 from bot.policy import Policy
 from bot.runtime.alerts import Alerts
 from bot.runtime.authority import Authority
+from bot.runtime.budget import Budget
 from bot.runtime.catch_up.gaps import Gaps
 from bot.runtime.catch_up.loop import CatchUp
 from bot.runtime.catch_up.reader import Reader
 from bot.runtime.chatter import Chatter
 from bot.runtime.commit import Commits
 from bot.runtime.messenger import Messenger
+from bot.runtime.meter import Meter
 from bot.runtime.polling import Polling
 from bot.runtime.queue import SlotQueue
 from bot.runtime.restore import make_safe_if_restored
@@ -40,6 +42,7 @@ from bot.store.documents import Documents
 from bot.store.inbox import Inbox
 from bot.store.location import locate
 from bot.store.records import Records
+from bot.store.spend import Spend
 from bot.store.threads import Threads
 
 HEALTH_WITHIN_S = 3
@@ -178,6 +181,8 @@ class App:
     def _services(self, records: Records, wake: asyncio.Event, background: Background) -> Services:
         commits, documents = Commits(records, wake.set), Documents(self._database)
         reader = Reader(self._slack, self._identity.bot_user, self._chatter)
+        session_list, spend = SessionList(self._assistant), Spend(self._database)
+        budget = Budget(self._settings.monthly_budget, spend, self._alerts)
         return Services(
             settings=self._settings,
             policy=self._policy,
@@ -190,7 +195,7 @@ class App:
                 self._slack, self._identity, self._directory, self._inbox, documents, commits, background
             ),
             assistant=self._assistant,
-            session_list=SessionList(self._assistant),
+            session_list=session_list,
             polling=Polling(),
             alerts=self._alerts,
             queue=SlotQueue(),
@@ -200,5 +205,8 @@ class App:
             documents=documents,
             commits=commits,
             audit=Audit(self._database),
+            spend=spend,
+            budget=budget,
+            meter=Meter(spend, budget, session_list, commits, background),
             background=background,
         )

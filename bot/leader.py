@@ -10,6 +10,7 @@ from bot.runtime import dead_cards
 from bot.runtime.checkups import Checkups
 from bot.runtime.home import Home
 from bot.runtime.mobilerun_health import MobilerunHealth
+from bot.runtime.names import keep_names
 from bot.runtime.operators import Operators
 from bot.runtime.personal import PersonalMessages
 from bot.runtime.reminders import Reminders
@@ -36,8 +37,14 @@ class Leader:
         for work in (Watcher(services, workspace).run, Checkups(services).run, Operators(services).run):
             self.once_loaded(work)
         self.once_loaded(partial(dead_cards.retire, services))
+        workspace.on_changed.append(services.meter.task_changed)
+        self.once_loaded(self._meter)
+        self.once_loaded(partial(keep_names, services))
         services.background.spawn(services.session_list.run())
         await workspace.run(Dispatcher(services, home, MainBox(services, runners, personal, home)))
+
+    async def _meter(self) -> None:
+        await self._services.meter.run([runner.task for runner in self.workspace.runners.values()])
 
     def once_loaded(self, work: Callable[[], Awaitable[None]]) -> None:
         """Starts the work when the open tasks are in memory."""

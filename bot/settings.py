@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from difflib import get_close_matches
 from io import StringIO
 from pathlib import Path
@@ -29,7 +30,7 @@ SOURCES = {
     "APPROVERS": "each approver's Slack profile > ⋮ > Copy member ID",
 }
 _PREFIXES = {"SLACK_BOT_TOKEN": "xoxb-", "SLACK_APP_TOKEN": "xapp-", "MOBILERUN_API_KEY": "dr_sk_"}
-_RESTRICTIONS = ("ALLOWED_USERS", "ALLOWED_CHANNELS", "OPERATORS", "POLICY_FILE")
+_RESTRICTIONS = ("ALLOWED_USERS", "ALLOWED_CHANNELS", "OPERATORS", "POLICY_FILE", "MONTHLY_BUDGET")
 _NETWORK_VARIABLES = (*proxies.VARIABLES, *certificates.VARIABLES)
 _HAS_A_COMMENT = (
     "ends in a # comment, which the env files of Docker and systemd keep as part of the value. "
@@ -39,6 +40,9 @@ _HAS_A_COMMENT = (
 _MAY_HOLD_A_HASH = re.compile(r"""^\s*("[^"]*"|'[^']*'|\w+://[^/@]*@)|<[@#!][^>]*>""")
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION = re.compile(r"(\d+)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)\b")
+_DOLLARS = re.compile(
+    r"(?:usd|us)?\s*\$?\s*((?:[1-9]\d{0,2}(?:,\d{3}){1,2}|\d{1,9})(?:\.\d\d?)?)\s*(?:usd|(?:us ?)?(?:\$|dollars?))?"
+)
 
 Ids = Annotated[tuple[str, ...], NoDecode]
 
@@ -132,6 +136,7 @@ class Settings(Addresses):
     allowed_users: Ids = ()
     allowed_channels: Ids = ()
     allowed_apps: Ids = ()
+    monthly_budget: Decimal | None = None
     policy_file: Path | None = None
     remind_after: Annotated[tuple[int, ...], NoDecode] = (600, 3600, 86400)
     reply_mode: Literal["auto", "edits"] = "auto"
@@ -192,6 +197,18 @@ class Settings(Addresses):
         if not seconds or 0 in seconds or _DURATION.sub("", pasted.lower()).strip(" ,;"):
             raise ValueError("should be a list of intervals, such as 10m, 1h, 1d")
         return seconds
+
+    @field_validator("monthly_budget", mode="before")
+    @classmethod
+    def _dollars(cls, pasted: object) -> Decimal | None:
+        """A comma only marks thousands. "50,00" and "1.000" are refused, since a guess could be far out."""
+        if pasted is None:
+            return None
+        if not (amount := _DOLLARS.fullmatch(str(pasted).lower())):
+            raise ValueError("should be an amount in US dollars, such as 50, $49.50 or 1,000")
+        if not (usd := Decimal(amount[1].replace(",", ""))):
+            raise ValueError("is zero, which would hold every request; remove it to set no limit")
+        return usd
 
     @field_validator("reply_mode", mode="before")
     @classmethod

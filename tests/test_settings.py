@@ -57,6 +57,9 @@ def test_settings_as_people_save_them_read_like_clean_ones(load, saved):
         ("SLACK_APP_TOKEN=", "SLACK_SIGNING_SECRET"),
         ("REMIND_AFTER=10", "such as 10m"),
         ("PORT=http", "PORT"),
+        *((f"MONTHLY_BUDGET={typed}", "amount in US dollars") for typed in ("50,00", "1.000", "€50", "-5", "5k")),
+        ("MONTHLY_BUDGET=$0.00", "is zero"),
+        ("MONTHLY_BUDGET=${NOT_SET}", "leaves MONTHLY_BUDGET empty"),
         ("DATABASE_URL=mysql://user:hush@host/db", "DATABASE_URL should be"),
         ('ALLOWED_USERS="U0AAAAAA1', "line 5"),
         ("ALLOWED_USERS: U0AAAAAA1", "line 5"),
@@ -131,3 +134,8 @@ def test_operators_are_the_approvers_unless_others_are_named(load):
     assert load(CLEAN + "OPERATORS=<@u0cccccc3|Some One>").operators == ("U0CCCCCC3",)
     with pytest.raises(SetupError, match="OPERATORS names nobody"):
         load(CLEAN + "OPERATORS=,")
+
+
+def test_a_budget_is_read_as_people_type_it(load):
+    typed = {"$50": 50, "50.00": 50, "1,000": 1000, "50 USD": 50, "US$ 1,249.5": 1249.5, "50$": 50, "0.50": 0.5}
+    assert {text: load(f"{CLEAN}MONTHLY_BUDGET={text}").monthly_budget for text in typed} == typed

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
@@ -61,10 +62,14 @@ class Assistant:
 
     async def update_session(
         self, session_id: SessionId, *, title: str | None = None, pinned: bool | None = None, archive: bool = False
-    ) -> None:
+    ) -> Session | None:
+        """The session as it then is, if the answer says. After `archive` nothing else gives its cost."""
         changes = {"title": title, "pinned": pinned, "status": "archived" if archive else None}
         body = {field: value for field, value in changes.items() if value is not None}
-        await self._http.call("PATCH", _session_path(session_id), json=body)
+        response = await self._http.call("PATCH", _session_path(session_id), json=body)
+        with suppress(ValueError, KeyError, TypeError):
+            return _SESSION.validate_python(unicode.loads(response.text)["session"])
+        return None
 
     async def send(self, session_id: SessionId, message: str) -> Stream:
         """Start a turn. Not idempotent: after `Unavailable`, read history before sending again."""

@@ -103,11 +103,11 @@ def audit(
     until: Annotated[
         datetime | None, typer.Option(formats=_DATES, metavar="YYYY-MM-DD", help="Last day, in UTC.")
     ] = None,
-    person: Annotated[str | None, typer.Option(help="A Slack user id: what they did, or asked for.")] = None,
+    person: Annotated[str | None, typer.Option(help="A name or a Slack user id: what they did, or asked for.")] = None,
     action: Annotated[str | None, typer.Option(help="An action, or a pattern such as 'payments.*'.")] = None,
     format: Literal["table", "jsonl", "csv"] = "table",
 ) -> None:
-    """Print who asked, what was shown, and who decided."""
+    """Print who asked, what was shown, who decided, and what each turn cost."""
     from bot.cli import audit
 
     audit.audit(since, until, person, action, format)

@@ -25,6 +25,8 @@ AuditEvent = Literal[
     "stopped",
     "reason",
     "screen",
+    "turn",
+    "exported",
     "restored",
 ]
 
@@ -37,6 +39,7 @@ class AuditFact:
     choice: str = ""
     surface: str = ""
     detail: str = ""
+    turn: Turn | None = None
 
 
 @dataclass

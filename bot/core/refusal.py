@@ -65,6 +65,9 @@ class Reason(StrEnum):
     PICTURE_MISSED = "asked too long ago"
     TOO_MANY_PICTURES = "too many pictures a minute"
     FILE_NOT_SHARED = "Slack did not confirm the file"
+    MAY_NOT_AUDIT = "no right to the audit trail"
+    AUDIT_TOO_LARGE = "too large to send"
+    NO_SUCH_MONTH = "not a month"
 
 
 class Refusal(Exception):

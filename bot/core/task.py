@@ -139,6 +139,10 @@ class Task:
     def card(self, card_id: CardId) -> Card | None:
         return next((card for card in self.cards if card.id == card_id), None)
 
+    def asked_for(self, turn: Turn) -> tuple[str, ...]:
+        """Who pays for the turn: its requesters, or else the app that asked. Nobody, if it began outside Slack."""
+        return turn.requesters or ((self.session.app,) if turn.app and self.session.app else ())
+
     def barred_from_approving(self, terms: Terms) -> tuple[UserId, ...]:
         """The author of a quoted message counts as an asker, since the assistant may act on what they wrote."""
         return () if terms.askers_may_approve else (*self.askers, *self.session.quoted)

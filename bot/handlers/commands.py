@@ -18,10 +18,11 @@ from bot.core.rules.sessions import LeaveSession, UpdateSession
 from bot.core.rules.stopping import Stop
 from bot.core.task import Task
 from bot.runtime import history
+from bot.runtime.month import Month
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
 from bot.slack import intent, markup
-from bot.views import notes, status
+from bot.views import notes, status, usage
 
 MOBILERUN_WITHIN_S, HISTORY_WITHIN_S = 5, 2
 _ARGUMENT_CHARS = 100
@@ -29,6 +30,7 @@ _COMMAND = re.compile(
     r"[`*_/]*(?:(help|status|new|archive|pin|unpin|devices|screen)[`*_.!?\s]*|(rename|screen)\s*:\s*(\S.*))",
     re.IGNORECASE,
 )
+_REPORT = re.compile(r"[`*_/]*(usage|audit)(?![^\W_])[\s:]*(?:for\s+|in\s+)?([\w\s`*.,!?/-]{0,30})", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,15 @@ class Command:
     @property
     def is_private(self) -> bool:
         """Whether it is one of `private_commands.py`."""
-        return self.name in ("devices", "screen")
+        return self.name in ("devices", "screen", "usage", "audit")
 
 
 def read(text: str) -> Command | None:
+    if report := _REPORT.fullmatch(text):
+        month = report[2].strip("`*_.!? ")
+        # "audit the checkout" is a request, but "audit 2027-13" is a slip that must not spend a turn.
+        if Month.read(month) or re.fullmatch(r"[\d\s./-]+", month):
+            return Command(report[1].lower(), month or None)
     if not (match := _COMMAND.fullmatch(text)):
         return None
     name, argument = (match[1] or match[2]).lower(), markup.to_plain(match[3] or "", {})[:_ARGUMENT_CHARS]
@@ -97,17 +104,18 @@ async def _notice_any_turn(runner: TaskRunner, services: Services) -> None:
 
 async def _report(runner: TaskRunner, services: Services) -> str:
     await _notice_any_turn(runner, services)
-    session = await services.session_list.current(runner.task.session.id) if runner.task.session.id else None
-    task = runner.task
+    turns, task = await services.meter.up_to_date(runner.task), runner.task
     state = status.line(task, runner.presenter.live_state, services.policy) if task.busy else notes.resting(task.phase)
-    return notes.report(state, session.cost_usd if session else None)
+    return notes.report(state, usage.task_cost(turns, task.turn.id if task.turn else None))
 
 
 async def _update_session(command: Command, session: SessionId, services: Services) -> None:
     pinned = {"pin": True, "unpin": False}.get(command.name)
+    if command.name == "archive":  # An archived session is never listed again, and the answer may get lost.
+        await services.meter.read(session)
     try:
         async with asyncio.timeout(MOBILERUN_WITHIN_S):
-            await services.assistant.update_session(
+            updated = await services.assistant.update_session(
                 session, title=command.argument, pinned=pinned, archive=command.name == "archive"
             )
     except errors.Gone:
@@ -120,3 +128,6 @@ async def _update_session(command: Command, session: SessionId, services: Servic
         raise Refusal(Reason.STOP_FIRST if running else Reason.MOBILERUN_FAILED, said=error.reason) from None
     except TimeoutError:
         raise Refusal(Reason.MOBILERUN_FAILED) from None
+    else:
+        if updated:
+            await services.meter.count(updated)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bot.core.change import Input
 from bot.core.task import Task
+from bot.handlers import reports
 from bot.handlers.caller import Caller
 from bot.handlers.commands import Command
 from bot.handlers.devices import list_devices
@@ -17,7 +18,13 @@ class PrivateCommands:
 
     async def run(self, command: Command, caller: Caller, task: Task) -> Sequence[Input]:
         """`task` stands for the thread, and need not exist."""
-        if command.name == "screen":
-            return await self._screens.typed(caller, task, command.argument)
-        await list_devices(caller, task.channel, self._services)
+        match command.name:
+            case "screen":
+                return await self._screens.typed(caller, task, command.argument)
+            case "devices":
+                await list_devices(caller, task.channel, self._services)
+            case "usage":
+                await reports.usage(caller, task.channel, command.argument, self._services)
+            case "audit":
+                await reports.audit(caller, task, command.argument, self._services)
         return []

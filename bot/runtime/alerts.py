@@ -13,6 +13,8 @@ Problem = Literal[
     "forbidden",
     "mobilerun-down",
     "session-list",
+    "budget-low",
+    "budget-used-up",
     "scopes",
     "approvers",
     "set-aside",

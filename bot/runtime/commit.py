@@ -29,6 +29,8 @@ class Commits:
         self._wake = wake
         self._unsaved: dict[str, _Unsaved] = {}
         self._refusals: Counter[str] = Counter()
+        self.audited = asyncio.Event()
+        """Set when audit entries have been stored."""
 
     def has_unsaved(self, key: str) -> bool:
         return key in self._unsaved
@@ -76,6 +78,8 @@ class Commits:
             self._put_back(key, batch.pop(key))
         for key, unsaved in batch.items():
             self._refusals.pop(key, None)
+            if changes[key].entries:
+                self.audited.set()
             for tell in unsaved.on_stored:
                 tell()
         return [event for unsaved in batch.values() for event in unsaved.handled], failure if failed else None

@@ -7,9 +7,11 @@ from bot.background import Background
 from bot.policy import Policy
 from bot.runtime.alerts import Alerts
 from bot.runtime.authority import Authority
+from bot.runtime.budget import Budget
 from bot.runtime.catch_up.gaps import Gaps
 from bot.runtime.commit import Commits
 from bot.runtime.messenger import Messenger
+from bot.runtime.meter import Meter
 from bot.runtime.polling import Polling
 from bot.runtime.queue import SlotQueue
 from bot.runtime.session_list import SessionList
@@ -21,6 +23,7 @@ from bot.store.audit import Audit
 from bot.store.documents import Documents
 from bot.store.inbox import Inbox
 from bot.store.records import Records
+from bot.store.spend import Spend
 
 
 @dataclass(frozen=True)
@@ -44,4 +47,7 @@ class Services:
     documents: Documents
     commits: Commits
     audit: Audit
+    spend: Spend
+    budget: Budget
+    meter: Meter
     background: Background

@@ -1,14 +1,18 @@
 """The audit trail. Entries are appended with the task change that they describe, and never altered."""
 
-from collections.abc import AsyncIterator
+import json
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, fields
+from typing import Any, Self
 
-from sqlalchemy import ColumnElement, Text, cast, func, or_, select
+from sqlalchemy import ColumnElement, Executable, Text, cast, func, inspect, or_, select
 
 from bot.core.change import AuditEvent
 from bot.store.database import Database
-from bot.store.schema import audit
+from bot.store.schema import audit, documents, names, turns
 
+WORKSPACE_URL = "workspace_url"
+"""The key of the document that holds it."""
 _PAGE = 1000
 
 
@@ -26,15 +30,42 @@ class Entry:
     askers: list[str]
     shown: str
     detail: str
+    turn: str = ""
+
+
+@dataclass(frozen=True)
+class Name:
+    id: str
+    name: str
+    display_name: str
+    at: float
+
+
+@dataclass(frozen=True)
+class Line:
+    """An entry, with what the store has learned since it was written."""
+
+    entry: Entry
+    names: Mapping[str, str]
+    workspace_url: str
+    micros: int | None = None
+    estimated: bool = False
 
 
 class Audit:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, *, first_format: bool = False) -> None:
+        self._database, self._first_format = database, first_format
 
-    def search(
+    @classmethod
+    async def of_any_format(cls, database: Database) -> Self:
+        """A store that the bot has not migrated, such as a backup, has no names and no turns."""
+        async with database.transaction() as connection:
+            has_turns = await connection.run_sync(lambda plain: inspect(plain).has_table(turns.name))
+        return cls(database, first_format=not has_turns)
+
+    async def search(
         self, since: float | None, until: float | None, person: str | None, action: str | None
-    ) -> AsyncIterator[Entry]:
+    ) -> AsyncIterator[Line]:
         """`person` finds what they did and what they asked for. `action` may hold `*`."""
         conditions = []
         if since is not None:
@@ -47,7 +78,22 @@ class Audit:
         if action:
             literal = action.lower().replace("!", "!!").replace("%", "!%").replace("_", "!_")
             conditions.append(func.lower(audit.c.action).like(literal.replace("*", "%"), escape="!"))
-        return self._entries(*conditions)
+        known, url = {each.id: each.name for each in await self.names()}, await self._workspace_url()
+        async for page in self._pages(*conditions):
+            costs = await self._costs([entry.turn for entry in page if entry.turn])
+            for entry in page:
+                yield Line(entry, known, url, *costs.get(entry.turn, (None, False)))
+
+    async def names(self) -> list[Name]:
+        return [] if self._first_format else [Name(*row) for row in await self._rows(select(names))]
+
+    async def people_after(self, last_id: int) -> tuple[list[str], int]:
+        """Everyone in the later entries, the latest first, and the id to go on from."""
+        askers, newest = cast(audit.c.askers, Text), func.max(audit.c.id)
+        query = select(audit.c.person, askers, newest).where(audit.c.id > last_id).group_by(audit.c.person, askers)
+        rows = await self._rows(query.order_by(newest.desc()))
+        people = (each for person, asked, _ in rows for each in [person, *json.loads(asked)] if each)
+        return list(dict.fromkeys(people)), rows[0][2] if rows else last_id
 
     async def of_card(self, card: str) -> list[Entry]:
         return [entry async for entry in self._entries(audit.c.card == card)]
@@ -62,15 +108,32 @@ class Audit:
             granted[:] = [*granted, entry] if entry.event == "decided" else granted[:-1]
         return list({entry.action: entry for granted in by_card.values() for entry in granted}.values())
 
+    async def _workspace_url(self) -> str:
+        query = select(documents.c.body).where(documents.c.key == WORKSPACE_URL)
+        return "" if self._first_format else "".join(url for (url,) in await self._rows(query))
+
+    async def _costs(self, ids: Sequence[str]) -> dict[str, tuple[int | None, bool]]:
+        """A cost that was last read while its turn ran is only an estimate."""
+        query = select(turns.c.id, turns.c.micros, turns.c.estimated, turns.c.read_at).where(turns.c.id.in_(ids))
+        rows = await self._rows(query) if ids else []
+        return {row.id: (row.micros, row.estimated or (row.micros is not None and not row.read_at)) for row in rows}
+
     async def _entries(self, *conditions: ColumnElement[bool]) -> AsyncIterator[Entry]:
-        columns = [audit.c[field.name] for field in fields(Entry)]
+        async for page in self._pages(*conditions):
+            for entry in page:
+                yield entry
+
+    async def _pages(self, *conditions: ColumnElement[bool]) -> AsyncIterator[list[Entry]]:
+        columns = [audit.c[each.name] for each in fields(Entry) if not (self._first_format and each.name == "turn")]
         last_id = 0
         while True:
             page = select(audit.c.id, *columns).where(audit.c.id > last_id, *conditions).order_by(audit.c.id)
-            async with self._database.transaction() as connection:
-                rows = (await connection.execute(page.limit(_PAGE))).all()
-            for row in rows:
-                yield Entry(*row[1:])
+            rows = await self._rows(page.limit(_PAGE))
+            yield [Entry(*row[1:]) for row in rows]
             if len(rows) < _PAGE:
                 return
             last_id = rows[-1].id
+
+    async def _rows(self, query: Executable) -> Sequence[Any]:
+        async with self._database.transaction(one_statement=True) as connection:
+            return (await connection.execute(query)).all()

@@ -6,10 +6,11 @@ from typing import Any
 
 from sqlalchemy import null, select, update
 
-from bot.store.audit import Entry
+from bot.core.spend import TurnCost
+from bot.store.audit import Entry, Name
 from bot.store.batch import Batch, Write, deleting, inserting, upserting
 from bot.store.lease import Transaction
-from bot.store.schema import askers, audit, documents, events, tasks
+from bot.store.schema import askers, audit, documents, events, names, tasks, turns
 
 _MOST_PARAMETERS = 1000
 _WRITE = Batch(
@@ -23,6 +24,9 @@ _WRITE = Batch(
             [events.c.id], lambda _insert, row: update(events).where(events.c.id == row["id"]).values(payload=null())
         ),
         "entries": inserting(audit),
+        "turns_begun": inserting(turns, lambda statement: statement.on_conflict_do_nothing()),
+        "turns_read": upserting(turns),
+        "names": upserting(names),
     }
 )
 
@@ -57,6 +61,10 @@ class Changes:
     """None removes one."""
     handled: list[int] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
+    turns_begun: list[TurnCost] = field(default_factory=list)
+    """One that is already stored stays as it is."""
+    turns_read: list[TurnCost] = field(default_factory=list)
+    names: list[Name] = field(default_factory=list)
 
     def extend(self, other: "Changes") -> None:
         self.saved += other.saved
@@ -65,6 +73,9 @@ class Changes:
         self.documents |= other.documents
         self.handled += other.handled
         self.entries += other.entries
+        self.turns_begun += other.turns_begun
+        self.turns_read += other.turns_read
+        self.names += other.names
 
 
 class Records:
@@ -81,6 +92,9 @@ class Records:
             "dropped": [{"key": key} for key, body in changes.documents.items() if not body],
             "handled": [{"id": event} for event in changes.handled],
             "entries": [asdict(entry) for entry in changes.entries],
+            "turns_begun": [vars(turn) for turn in changes.turns_begun],
+            "turns_read": [vars(turn) for turn in changes.turns_read],
+            "names": [vars(name) for name in changes.names],
         }
         async with self._transaction(one_statement=True) as connection:
             await _WRITE.run(connection, rows)

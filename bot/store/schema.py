@@ -76,4 +76,31 @@ audit = Table(
     Column("askers", JSON, nullable=False),
     Column("shown", Text, nullable=False),
     Column("detail", Text, nullable=False),
+    Column("turn", Text, nullable=False, server_default=""),
+)
+
+# What each turn has cost. The columns are the fields of `core.spend.TurnCost`.
+turns = Table(
+    "turns",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("at", Double, nullable=False, index=True),
+    Column("task", Text, nullable=False, index=True),
+    Column("channel", Text, nullable=False),
+    Column("session", Text, nullable=False, index=True),
+    Column("askers", Text, nullable=False),
+    Column("micros", BigInteger),
+    Column("read_at", Double),
+    Column("estimated", Boolean, nullable=False),
+)
+
+# The people in the audit trail, as Slack last named them.
+names = Table(
+    "names",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("display_name", Text, nullable=False),
+    Column("at", Double, nullable=False),
 )

@@ -1,9 +1,11 @@
 """What goes into the audit trail: who did what, to a card as people saw it."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from bot.core.change import AuditFact
 from bot.core.task import Task
+from bot.core.turn import Turn
 from bot.store.audit import Entry
 from bot.views import approval, question
 
@@ -14,7 +16,7 @@ def entry(team: str, task: Task, fact: AuditFact, now: float) -> Entry:
         action, shown = approval.action(card), approval.as_text(card)
     elif card:
         action, shown = "question", question.as_text(card)
-    return Entry(
+    recorded = Entry(
         at=now,
         team=team,
         task=task.key,
@@ -28,6 +30,19 @@ def entry(team: str, task: Task, fact: AuditFact, now: float) -> Entry:
         shown=shown,
         detail=fact.detail,
     )
+    return _of_a_turn(recorded, task, fact.turn) if fact.turn else recorded
+
+
+def _of_a_turn(recorded: Entry, task: Task, turn: Turn) -> Entry:
+    """Who asked and how it ended, and none of its text."""
+    askers = task.asked_for(turn)
+    remarks = [
+        turn.declined and f"a step was {turn.declined}",
+        turn.stopped_by and f"stopped by {turn.stopped_by}",
+        turn.origin == "outside" and "started outside Slack",
+    ]
+    detail = "; ".join([recorded.detail[:60], *(remark for remark in remarks if remark)])
+    return replace(recorded, person=next(iter(askers), ""), askers=list(askers), detail=detail, turn=turn.id)
 
 
 def gap(team: str, since: float | None, now: float) -> Entry:

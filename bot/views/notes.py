@@ -14,7 +14,8 @@ HELP = (
     "In a task's thread, mention me with just one of these:\n"
     "`status` · `stop` · `new` (fresh session) · `pin` · `unpin` · `rename: title` · `archive`\n"
     "Anywhere: `devices` lists the phones, and `screen` or `screen: name` sends you a picture of one.\n"
-    "`/mobilerun &lt;task&gt;` opens a thread, and `/mobilerun` lists your tasks."
+    "`/mobilerun &lt;task&gt;` opens a thread, and `/mobilerun` lists your tasks.\n"
+    "`/mobilerun usage` shows what was spent this month, and `/mobilerun audit` sends an operator the audit trail."
 )
 YOUR_TASKS = "Your tasks"
 OPENING_MODAL = "Opening…"
@@ -71,8 +72,8 @@ def resting(phase: Phase | None) -> str:
     return f"Nothing is running. Last turn: {phase or 'none'}."
 
 
-def report(state: str, cost_usd: float | None) -> str:
-    return f"{state}\nCost so far: {'not known' if cost_usd is None else f'${cost_usd:,.2f}'}"
+def report(state: str, cost: str) -> str:
+    return f"{state}\nCost so far: {cost}"
 
 
 def omitted(omissions: Sequence[str]) -> str:

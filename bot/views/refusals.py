@@ -92,6 +92,9 @@ _WORDS = {
     Reason.PICTURE_MISSED: "I was away when you asked for that screen, so I took no picture. Ask again for one.",
     Reason.TOO_MANY_PICTURES: "I take up to {limit} pictures a minute for one person. Ask again shortly.",
     Reason.FILE_NOT_SHARED: "Slack didn't confirm the file that I sent you (`{code}`). If it isn't there, ask again.",
+    Reason.MAY_NOT_AUDIT: "Only an operator who is a full member of this workspace can have the audit trail.",
+    Reason.AUDIT_TOO_LARGE: "That month's audit trail is over {limit} MB. Use `mobilerun-slack audit` on the server.",
+    Reason.NO_SUCH_MONTH: "“{typed}” is not this month or an earlier one. Write it as `{example}`, or `last month`.",
 }
 
 

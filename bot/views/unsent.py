@@ -6,7 +6,7 @@ from bot.core.task import Task
 from bot.slack import blocks, buttons, markup
 from bot.slack.api import Identity
 from bot.slack.outbox.wanted import Content
-from bot.views import endings
+from bot.views import endings, usage
 from bot.views.format import count, people, quoted
 
 _OBSTACLES = {
@@ -57,7 +57,9 @@ def waiting(task: Task, request: Request) -> Content:
 
 
 def held(task: Task, hold: HeldRequests, identity: Identity) -> Content:
-    text = f"✋ {people(authors(hold.requests), 'and') if authors(hold.requests) else ''} {_OBSTACLES[hold.obstacle]}"
+    over_budget = (hold.obstacle, hold.detail) == ("no-credits", usage.OVER_BUDGET)
+    why = usage.HELD if over_budget else _OBSTACLES[hold.obstacle]
+    text = f"✋ {people(authors(hold.requests), 'and') if authors(hold.requests) else ''} {why}"
     more = f" and {count(len(hold.requests) - 1, 'more message')}" if len(hold.requests) > 1 else ""
     first = hold.requests[0]
     release = _RELEASE.get(hold.obstacle, "Send again")
@@ -70,7 +72,7 @@ def held(task: Task, hold: HeldRequests, identity: Identity) -> Content:
         link = identity.link(*thread_of(TaskKey(hold.detail)))
         reason = [blocks.context(f"<{link}|Open that card's thread>, or find the card on my Home tab.")]
     else:
-        reason = [blocks.context(endings.says(hold.detail))] if hold.detail else []
+        reason = [blocks.context(endings.says(hold.detail))] if hold.detail and not over_budget else []
     return Content(text, [blocks.section(text), *reason, request, blocks.actions(choices)])
 
 

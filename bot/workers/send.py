@@ -19,6 +19,7 @@ from bot.runtime import history
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
 from bot.slack.budget import Priority
+from bot.views import usage
 from bot.workers.context import READ_WITHIN_S
 from bot.workers.draft import Draft, draft, waiting_for_the_thread
 
@@ -80,6 +81,10 @@ class Sender:
             await self._read_the_gap()
         elif task.requests.any_stale(clock.now()):
             await runner.commit(sending.HoldRequests("stale"))
+        elif not self._services.budget.is_counted:
+            await self._services.budget.recount()
+        elif self._services.budget.used_up:
+            await runner.commit(sending.HoldRequests("no-credits", usage.OVER_BUDGET))
         elif self._queue.anyone_before(task):
             await runner.commit(sending.QueueForSlot(queued=True))
             await runner.until(lambda task: not (task.waiting and self._queue.anyone_before(task)))

@@ -1,9 +1,19 @@
+import asyncio
 import csv
 import io
 import json
+import sqlite3
+from contextlib import closing
 
+import pytest
+
+from bot.cli import audit as cli
+from bot.problems import SetupError
 from bot.sandbox.assistant.script import ask_approval
-from tests.support.process import BotProcess, command
+from bot.store.audit import Entry, Name
+from bot.store.database import Database
+from bot.store.records import Changes, Records
+from tests.support.process import ROOT, BotProcess, command
 
 
 async def test_the_trail_is_printed_filtered_masked_and_safe_while_the_bot_runs(sandbox, team, assistant, tmp_path):
@@ -36,3 +46,34 @@ async def test_the_trail_is_printed_filtered_masked_and_safe_while_the_bot_runs(
 async def test_a_missing_store_is_named_and_not_created(tmp_path):
     status, _, err = await command("audit", cwd=tmp_path, settings={"DATABASE_URL": f"sqlite:///{tmp_path}/typo.db"})
     assert (status, "no audit trail" in err, list(tmp_path.iterdir())) == (2, True, [])
+
+
+async def test_a_person_is_found_by_name_and_a_name_that_fits_several_is_refused(tmp_path, monkeypatch, capsys):
+    people = {"U0ADA0001": ("Ada Lovelace", "countess"), "U0ADAM001": ("Adam Williams", "U0ADA0001")}
+    database = Database(tmp_path / "bot.db")
+    await database.prepare("T1", "U1")
+    entries = [Entry(0, "T1", "C1:1.5", "", "stopped", user, "stop", "thread", "", [], "", "") for user in people]
+    names = [Name(user, *called, 0) for user, called in people.items()]
+    await Records(database.transaction).write(Changes(entries=entries, names=names))
+    await database.close()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DATABASE_URL", "sqlite:///bot.db")
+
+    async def found(person):
+        await asyncio.to_thread(cli.audit, None, None, person, None, "jsonl")
+        return json.loads(capsys.readouterr().out)["person_name"]
+
+    assert {await found(typed) for typed in ("ada lovelace", "@Countess", "LOVE", "U0ADA0001")} == {"Ada Lovelace"}
+    assert await found("adam") == "Adam Williams"
+    for typed, cause in [("ada", r"fits 2 people.*Ada Lovelace \(U0ADA0001\)"), ("grace", "nobody called")]:
+        with pytest.raises(SetupError, match=cause):
+            await found(typed)
+
+
+async def test_a_store_of_the_first_release_is_read_as_it_is(tmp_path, monkeypatch, capsys):
+    with closing(sqlite3.connect(tmp_path / "bot.db")) as store:
+        store.executescript((ROOT / "tests/store/formats/0001.sql").read_text(encoding="utf-8"))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DATABASE_URL", "sqlite:///bot.db")
+    await asyncio.to_thread(cli.audit, None, None, None, None, "table")
+    assert [line.split()[1] for line in capsys.readouterr().out.splitlines()] == ["EVENT", "shown", "decided"]

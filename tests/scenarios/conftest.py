@@ -49,7 +49,8 @@ class Bot:
         await asyncio.to_thread(self.query, statement)
 
     def trail(self, *columns):
-        return self.query(f"SELECT {', '.join(columns)} FROM audit ORDER BY id")
+        """What people did and saw. The entry that ends each turn is left out."""
+        return self.query(f"SELECT {', '.join(columns)} FROM audit WHERE event != 'turn' ORDER BY id")
 
     async def rests(self):
         await until(

@@ -12,7 +12,7 @@ import pytest
 from bot.sandbox.assistant.script import Gate, say
 from bot.sandbox.assistant.session import OpenCard, Session, Turn
 from bot.sandbox.slack.workspace import Message
-from tests.support.slack_client import labels, until, words
+from tests.support.slack_client import BOT, labels, until, words
 
 FORMATS = Path(__file__).parents[1] / "store/formats"
 
@@ -113,3 +113,16 @@ async def test_a_decision_that_may_have_been_delivered_before_the_upgrade_ends_u
     assert (assistant.decisions, bot.trail("event")[:2]) == ([], [("shown",), ("decided",)])
     await bot.rests()
     logs.clear()  # Its thread is not in this workspace.
+
+
+async def test_what_sessions_cost_before_the_upgrade_is_in_status_but_in_no_month(bot, team, upgraded, time):
+    thread = upgraded[0]["failed"]
+    await upgraded[0]["decided"].ends()
+    await team.member.reply(thread, f"{BOT} status")
+    await thread.shows("Cost so far: $0.12")
+    upgraded[1].open()
+    await team.member.tap(await thread.offers("Continue"), "Continue")
+    await thread.ends()
+    await time.passes(25)
+    costs = bot.query(f"SELECT kind, at > 0, micros FROM turns WHERE task = '{thread.channel}:{thread.ts}' ORDER BY at")
+    assert costs == [("earlier", 0, 120_000), ("turn", 1, 120_000)]

@@ -1,6 +1,7 @@
 import asyncio
 import stat
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,12 +10,14 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 
 from bot.background import Background
+from bot.core.spend import TurnCost
 from bot.problems import SetupError
 from bot.store import schema
-from bot.store.audit import Audit, Entry
+from bot.store.audit import Audit, Entry, Name
 from bot.store.database import Database, StoreError
 from bot.store.inbox import Inbox
 from bot.store.records import Changes, Record, Records
+from bot.store.spend import Spend, Total
 from tests.support.databases import needs_postgres, postgres
 from tests.support.relay import relayed
 from tests.support.slack_client import until
@@ -110,7 +113,7 @@ async def test_the_audit_trail_is_searched_by_time_person_and_action(database):
     )
 
     async def times(since=None, until=None, person=None, action=None):
-        return [found.at async for found in Audit(database).search(since, until, person, action)]
+        return [found.entry.at async for found in Audit(database).search(since, until, person, action)]
 
     assert await times(person="U3") == list(range(2500))
     assert (await times(2, 4, "U2"), await times(person="U"), await times(3, action="a_b.*")) == ([2, 3], [], [3, 4])
@@ -160,3 +163,20 @@ async def test_each_use_of_postgres_is_one_round_trip_and_a_closed_connection_is
         await until(lambda: not relay.connections)
         assert await records.pending() == []
         await database.close()
+
+
+async def test_costs_are_summed_by_month_and_person_and_joined_to_the_audit_trail(database):
+    records, spend, trail = Records(database.transaction), Spend(database), Audit(database)
+    begun = [TurnCost(f"t{at}", "turn", at, "C1:1", "C1", "s", who) for at, who in enumerate(["U2", "U2 U22", "U22"])]
+    read = [replace(turn, micros=3_000_000_000, read_at=9) for turn in begun]
+    await records.write(Changes(turns_begun=begun, entries=[replace(entry(event="turn"), askers=["U3"], turn="t1")]))
+    await records.write(Changes(turns_begun=begun, turns_read=read, names=[Name("U2", "Second", "", 0)]))
+    await records.write(Changes(turns_begun=begun))
+    assert (await spend.of_sessions(["s"]), await spend.between(1, 3)) == (read, 6_000_000_000)
+    assert set(await spend.totals(0, 3, "U2")) == {Total(who, "C1", 1, 3_000_000_000) for who in ("U2", "U2 U22")}
+    [line] = [line async for line in trail.search(None, None, None, None)]
+    assert (line.micros, line.names, await trail.people_after(0)) == (
+        3_000_000_000,
+        {"U2": "Second"},
+        (["U2", "U3"], 1),
+    )

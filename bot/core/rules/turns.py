@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import get_args
 
-from bot.core.change import Change
+from bot.core.change import AuditFact, Change
 from bot.core.ids import TurnId, UserId
 from bot.core.post import Post
 from bot.core.requests import AccountObstacle, Request
@@ -53,6 +53,7 @@ class TurnEnded:
         turn = change.task.turn or turn
         change.task = replace(change.task, send=Idle())
         failed_to_start = self.no_output and turn.origin == "slack" and not (had_cards or turn.stopped_by)
+        change.audit.append(AuditFact("turn", detail="failed-to-start" if failed_to_start else self.outcome, turn=turn))
         if failed_to_start and turn.nudge < MOST_NUDGES:
             _nudge(change, turn)
         elif turn.origin == "outside":

@@ -37,6 +37,7 @@ class Turn:
     def __init__(self, prompt: str, quirks: Quirks) -> None:
         self.id, self.prompt, self.quirks = new_id(), prompt, quirks
         self.source = "api"
+        self.cost_cents = 12
         self.frames: list[Json | str] = []
         self.parts: list[Json] = []
         self.cards: dict[str, OpenCard] = {}
@@ -120,8 +121,8 @@ class Session:
             **{name: getattr(self, name) for name in ("id", "title", "description", "agent", "status", "pinned")},
             "kind": "chat",
             "episode": 1,
-            "costCents": 12 * len(self.turns),
-            "costUsd": 0.12 * len(self.turns),
+            "costCents": (cents := sum(turn.cost_cents for turn in self.turns)),
+            "costUsd": cents / 100,
             "createdAt": A_DATE,
             "lastActiveAt": f"{self.turns[-1].active_at:%Y-%m-%dT%H:%M:%S.%f}Z" if self.turns else A_DATE,
             "contextExhaustedAt": A_DATE if self.exhausted else None,

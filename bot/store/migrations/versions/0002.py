@@ -25,22 +25,60 @@ def upgrade() -> None:
     documents = op.create_table(
         "documents", sa.Column("key", sa.Text, primary_key=True), sa.Column("body", sa.Text, nullable=False)
     )
+    turns = _create_spend_tables()
     connection, last = op.get_bind(), ""
     page = sa.select(_tasks.c.key, _tasks.c.state).order_by(_tasks.c.key).limit(_PAGE)
     while rows := connection.execute(page.where(_tasks.c.key > last)).all():
-        converted, last = [], rows[-1].key
+        converted, earlier_costs, last = [], [], rows[-1].key
         for key, record in rows:
             try:
                 old = json.loads(record)
                 if old["root"]:
                     state, display = json.dumps(_task(old)), json.dumps(_display(old))
                     converted.append({"old": key, "state": state, "display": display, "session": old.get("session")})
+                    earlier_costs += _earlier_costs(key, old)
                 else:
                     _to_events(connection, documents, old)
             except (ValueError, LookupError, TypeError):
                 continue  # It could not be read before either. It stays as it is, and the bot sets it aside.
         if converted:
             connection.execute(_tasks.update().where(_tasks.c.key == sa.bindparam("old")), converted)
+        if earlier_costs:
+            connection.execute(turns.insert(), earlier_costs)
+
+
+def _create_spend_tables() -> sa.Table:
+    op.add_column("audit", sa.Column("turn", sa.Text, nullable=False, server_default=""))
+    op.create_table(
+        "names",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("display_name", sa.Text, nullable=False),
+        sa.Column("at", sa.Double, nullable=False),
+    )
+    return op.create_table(
+        "turns",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("at", sa.Double, nullable=False, index=True),
+        sa.Column("task", sa.Text, nullable=False, index=True),
+        sa.Column("channel", sa.Text, nullable=False),
+        sa.Column("session", sa.Text, nullable=False, index=True),
+        sa.Column("askers", sa.Text, nullable=False),
+        sa.Column("micros", sa.BigInteger),
+        sa.Column("read_at", sa.Double),
+        sa.Column("estimated", sa.Boolean, nullable=False),
+    )
+
+
+def _earlier_costs(key: str, old: Json) -> list[Json]:
+    """What a session has cost so far goes to this row, which is in no month, and not to the session's next turn.
+
+    The row without a session stands for those that the task has left, whose cost can't be known.
+    """
+    sessions = [*([old["session"]] if old.get("session") else []), *([""] if old.get("generation") else [])]
+    same = {"kind": "earlier", "at": 0, "task": key, "channel": old["channel"], "askers": "", "estimated": False}
+    return [same | {"id": f"earlier:{key}:{session}", "session": session} for session in sessions]
 
 
 def _to_events(connection: sa.Connection, documents: sa.Table, old: Json) -> None:
