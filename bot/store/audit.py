@@ -67,11 +67,12 @@ class Audit:
         self, since: float | None, until: float | None, person: str | None, action: str | None
     ) -> AsyncIterator[Line]:
         """`person` finds what they did and what they asked for. `action` may hold `*`."""
-        conditions = []
-        if since is not None:
-            conditions.append(audit.c.at >= since)
-        if until is not None:
-            conditions.append(audit.c.at < until)
+        ends = select(func.min(audit.c.id), func.max(audit.c.id)).where(*_between(audit.c.at, since, until))
+        [(first_id, last_id)] = await self._rows(ends)
+        if first_id is None:
+            return
+        # The sum keeps the index on `at` unused. With it, the whole period would be sorted again for each page.
+        conditions = [audit.c.id <= last_id, *_between(audit.c.at + 0, since, until)]
         if person:
             asked = cast(audit.c.askers, Text).contains(f'"{person}"', autoescape=True)
             conditions.append(or_(audit.c.person == person, asked))
@@ -79,7 +80,7 @@ class Audit:
             literal = action.lower().replace("!", "!!").replace("%", "!%").replace("_", "!_")
             conditions.append(func.lower(audit.c.action).like(literal.replace("*", "%"), escape="!"))
         known, url = {each.id: each.name for each in await self.names()}, await self._workspace_url()
-        async for page in self._pages(*conditions):
+        async for page in self._pages(*conditions, after_id=first_id - 1):
             costs = await self._costs([entry.turn for entry in page if entry.turn])
             for entry in page:
                 yield Line(entry, known, url, *costs.get(entry.turn, (None, False)))
@@ -123,17 +124,20 @@ class Audit:
             for entry in page:
                 yield entry
 
-    async def _pages(self, *conditions: ColumnElement[bool]) -> AsyncIterator[list[Entry]]:
+    async def _pages(self, *conditions: ColumnElement[bool], after_id: int = 0) -> AsyncIterator[list[Entry]]:
         columns = [audit.c[each.name] for each in fields(Entry) if not (self._first_format and each.name == "turn")]
-        last_id = 0
         while True:
-            page = select(audit.c.id, *columns).where(audit.c.id > last_id, *conditions).order_by(audit.c.id)
+            page = select(audit.c.id, *columns).where(audit.c.id > after_id, *conditions).order_by(audit.c.id)
             rows = await self._rows(page.limit(_PAGE))
             yield [Entry(*row[1:]) for row in rows]
             if len(rows) < _PAGE:
                 return
-            last_id = rows[-1].id
+            after_id = rows[-1].id
 
     async def _rows(self, query: Executable) -> Sequence[Any]:
         async with self._database.transaction(one_statement=True) as connection:
             return (await connection.execute(query)).all()
+
+
+def _between(at: ColumnElement[float], since: float | None, until: float | None) -> list[ColumnElement[bool]]:
+    return [*([] if since is None else [at >= since]), *([] if until is None else [at < until])]

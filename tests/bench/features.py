@@ -25,7 +25,6 @@ from bot.runtime.workspace import RESUME_EVERY_S
 from bot.sandbox.slack.workspace import BOT_USER, TEAM
 from bot.slack import intent, markdown, markup
 from bot.slack.api import Identity
-from bot.store.audit import Audit
 from bot.store.database import Database
 from bot.views import approval, overview, prompt, question, reply
 from bot.views.layout import Layout
@@ -215,7 +214,7 @@ def audit_csv(size):
 
     async def export(database):
         with contextlib.redirect_stdout(io.StringIO()):
-            await audit._print(database, Audit(database).search(None, None, None, None), "csv")
+            await audit._print(database, None, None, None, None, "csv")
 
     return _in_a_store(export, fill)
 
