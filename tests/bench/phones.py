@@ -70,8 +70,9 @@ async def usage():
         with closing(sqlite3.connect(bench.bot.settings["DATABASE_URL"].removeprefix("sqlite:///"))) as store, store:
             store.executemany("INSERT INTO turns VALUES (?1, 'turn', ?2, ?1, ?3, ?1, ?4, 120000, ?2, 0)", turns)
             store.executemany(
-                "INSERT INTO audit VALUES (NULL, ?2, 'T1', ?3 || ':1.5', '', 'turn', ?4, '', '', '', json_array(?4), "
-                "'', 'completed', ?1)",
+                "INSERT INTO audit (turn, at, task, person, askers, team, event, detail, card, choice, place, action, "
+                "shown) VALUES (?1, ?2, ?3 || ':1.5', ?4, json_array(?4), 'T1', 'turn', 'completed', "
+                "'', '', '', '', '')",
                 turns,
             )
         await bench.bot.start()
@@ -80,7 +81,7 @@ async def usage():
         async def answered(person, command, shown):
             before = len(person.notes)
             await person.command(command)
-            await until(lambda: shown in str(person.notes[before:]))
+            await until(lambda: shown in str(person.notes[before:]), explain=lambda: person.notes[before:])
 
         own_ms = median([await timed(answered(member, "usage", "By channel")) for _ in range(5)])
         all_ms = median([await timed(answered(approver, "usage", f"in {TURNS:,} turns")) for _ in range(5)])
