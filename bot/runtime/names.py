@@ -11,8 +11,8 @@ from bot.slack.budget import Priority
 from bot.store.audit import WORKSPACE_URL, Name
 from bot.store.records import Changes
 
-AFTER_S, BETWEEN_LOOK_UPS_S = 3, 2
-"""Look-ups of people's rights share the same rate limit, and come first."""
+AFTER_S = 3
+"""Entries come in bursts, and one query does for them all."""
 FRESH_S = 7 * 86400
 
 
@@ -28,7 +28,6 @@ async def keep_names(services: Services) -> None:
             if person.startswith(("U", "W")) and learned_at.get(person, -1) < fresh_since:
                 learned_at[person] = clock.now()
                 await _learn(person, services)
-                await asyncio.sleep(BETWEEN_LOOK_UPS_S)
         await woken(commits.audited)
         await asyncio.sleep(AFTER_S)
 
@@ -36,7 +35,7 @@ async def keep_names(services: Services) -> None:
 async def _learn(person: str, services: Services) -> None:
     slack = services.slack
     with suppress(Refused):
-        user = (await until_slack_answers(slack.call, slack.client.users_info, Priority.COSMETIC, user=person))["user"]
+        user = (await until_slack_answers(slack.call, slack.client.users_info, Priority.SPARE, user=person))["user"]
         display = " ".join(((user.get("profile") or {}).get("display_name") or "").split())
         full = " ".join((user.get("real_name") or (user.get("profile") or {}).get("real_name") or "").split())
         name = Name(person, full or display or user.get("name") or person, display, clock.now())

@@ -11,7 +11,8 @@ from tests.support.process import ROOT
 
 async def main():
     costs = {
-        measure.__name__: measure for measure in [*cost.ALL, *company.ALL, *features.ALL, *phones.ALL, *scale.ALL, catch_up.catch_up]
+        measure.__name__: measure
+        for measure in [*cost.ALL, *company.ALL, *features.ALL, *phones.ALL, *scale.ALL, catch_up.catch_up]
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=["lag", *costs], help=f"any of: lag, {', '.join(costs)}")
