@@ -242,3 +242,20 @@ async def test_a_restart_while_sharing_takes_shares_and_records_one_picture(bot,
     await bot.restart()
     await bot.rests()
     assert (len(pictures(team.member)), len(assistant.devices.captured), len(looks(bot))) == (1, 1, 1)
+
+
+async def test_a_card_that_names_several_phones_offers_only_those(team, assistant, pixel, galaxy):
+    assistant.devices.add("Another")
+    assistant.will(ask_approval("apps.install", deviceIds=[pixel.id, galaxy.id]))
+    await team.member.tap(await (await team.member.mention("install")).card(), "Show screen")
+    assert list(options(await team.member.inbox.shows("names more than one phone"))) == ["Galaxy S24", "Pixel 8"]
+    assert assistant.calls["capture"] == 0
+
+
+async def test_too_many_phones_and_too_large_a_picture_are_refused(team, assistant, pixel, galaxy, monkeypatch):
+    monkeypatch.setattr("bot.assistant.devices.MOST_PAGES", 1)
+    monkeypatch.setattr("bot.assistant.devices.PICTURE_MB", 1)
+    assistant.devices.largest_page, assistant.devices.screen = 1, lambda phone: plain_screen(phone) + bytes(2**20)
+    for command, told in [("devices", "and there are more"), ("screen: galaxy", "was over 1 MB")]:
+        await team.member.command(command)
+        assert told in await team.member.private_note()
