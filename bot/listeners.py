@@ -47,6 +47,7 @@ def listen(app: AsyncApp, identity: Identity, inbox: Inbox, chatter: Chatter, mo
 
     @app.event("message")
     async def message(event: Json) -> None:
+        hearing.heard_message(float(event["ts"]))
         written = payloads.message_event(well_formed(event), identity.bot_user)
         await store(written and await chatter.sift(written))
         if isinstance(written, events.MessagePosted) and written.mentioned:

@@ -6,6 +6,8 @@ from bot import clock
 
 LONG_SILENCE_S = 240
 """A longer one may hide a lost event. Slack's last retry makes up for a shorter break."""
+DELIVERED_WITHIN_S = 10
+"""A message that takes longer shows that events have been lost."""
 
 
 class Hearing:
@@ -18,7 +20,7 @@ class Hearing:
         self.times_deaf = 0
         self.catching_up = False
         self.changed = asyncio.Event()
-        self._retries_end_at = 0.0
+        self._retries_end_at = self._silence_ended_at = 0.0
 
     @property
     def facts(self) -> dict[str, object]:
@@ -28,8 +30,13 @@ class Hearing:
     def heard(self) -> None:
         now = clock.now()
         if now - self.heard_at > LONG_SILENCE_S:
-            self.steady_since = now
+            self.steady_since = self._silence_ended_at = now
         self.heard_at = now
+
+    def heard_message(self, written_at: float) -> None:
+        """Slack's retry of one that was written during a long silence shows that the workspace was not just quiet."""
+        if self.interrupted_at < written_at < self._silence_ended_at - DELIVERED_WITHIN_S:
+            self.found_deaf()
 
     def interrupted(self, *, listening: bool | None = None) -> None:
         """Events up to now may have been lost."""

@@ -234,6 +234,17 @@ async def test_a_tap_on_the_socket_that_replaced_a_deaf_one_waits_for_the_thread
     assert assistant.decisions == []
 
 
+async def test_a_retry_that_ends_a_long_silence_starts_catching_up_at_once(bot, team, slack, time):
+    channels = [team.channel(f"C0ROOM{number:03d}") for number in range(45)]  # So that a silence alone must be longer.
+    await bot.restart(socket_mode=False)
+    await bot.caught_up()
+    missed, retried = team.member.write(f"{BOT} go", channels[0]), team.approver.write("lunch?")
+    await time.passes(260)
+    await team.approver.announce(retried)
+    await team.thread(missed).ends()
+    assert (await events_in_health(bot))["times_found_deaf"] == 1
+
+
 async def test_a_lost_connection_is_caught_up_but_a_routine_refresh_costs_no_reads(bot, team, slack, time):
     [socket] = slack.delivery.sockets
     await slack.delivery.refresh()

@@ -17,14 +17,12 @@ from bot.runtime.catch_up.reader import Reader
 from bot.slack import events
 from bot.slack.api import Json, Refused, until_slack_answers
 from bot.slack.budget import Priority
-from bot.slack.hearing import Hearing
+from bot.slack.hearing import DELIVERED_WITHIN_S, Hearing
 from bot.store.inbox import Inbox
 from bot.store.patience import until_the_store_answers
 
 REACH_S = 7 * 86400
 FRESH_WITHOUT_A_SOCKET_S = 15
-DELIVERED_WITHIN_S = 10
-"""An older message that never came shows that events have been lost."""
 
 Place = TaskKey | ChannelId
 """A thread, or a conversation's own messages."""

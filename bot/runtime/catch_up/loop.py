@@ -28,7 +28,7 @@ from bot.store.threads import Threads
 
 DOCUMENT = "catch-up"
 SAVE_EVERY_S = 60
-SILENCE_PER_CALL_S, LONGEST_SILENCE_S = 30, 3600
+SILENCE_PER_CALL_S, LONGEST_SILENCE_S = 10, 1800
 """The more calls it takes to read everything, the longer a silence must last before that is done."""
 BEGIN_AGAIN_AFTER_S = 600
 """Or one conversation that always fails would keep every later gap from being read."""
