@@ -51,13 +51,16 @@ class Messages:
             return stopped
         if said := commands.stop_in(post, self._bot_user, task):
             return [await commands.stop(said, post, runner, self._services), asking.MessageHandled(post.ts)]
-        if command and event.mentioned and event.missed and clock.now() - float(post.ts) > LATE_AFTER_S:
+        # As for a request, the starter needs no mention while alone. Another command's word may be a typed answer.
+        alone = post.user == task.participants.starter and task.participants.starter_is_alone_at(post.ts)
+        command = command if event.mentioned or (alone and command == commands.Command("status")) else None
+        if command and event.missed and clock.now() - float(post.ts) > LATE_AFTER_S:
             return [asking.MessageHandled(post.ts, Refusal(Reason.COMMAND_MISSED))]
         if in_main_box and command == commands.Command("status"):
             return await self._main_box.list_tasks(event)
-        if command and event.mentioned and command.is_private:
+        if command and command.is_private:
             return [*await self._private.run(command, Caller(event), task), asking.MessageHandled(post.ts)]
-        if command and event.mentioned:
+        if command:
             return [*await commands.run(command, post, runner, self._services), asking.MessageHandled(post.ts)]
         if (not event.mentioned and post.user != task.participants.starter) or self._asks_nothing(event):
             return []
@@ -92,7 +95,7 @@ class Messages:
             return []
         post = self._addressed(current)
         if self._is_no_request(post):
-            return [Say(notes.HELP)]
+            return [Say(notes.HELP)] if event.mentioned else [asking.MessageHandled(post.ts, Refusal(Reason.HELP))]
         if too_long := limits.too_long(post):
             raise too_long
         self._admission.check_rate(post.user, float(post.ts))

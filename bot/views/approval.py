@@ -42,6 +42,17 @@ def message(task: Task, card: Card, terms: Terms, thread_link: str | None = None
     return Content(f"{state}: {title}{about}", card_blocks(task, card, terms, thread_link))
 
 
+def for_an_endorser(copy: Content) -> Content:
+    """Whoever gave the first of two approvals can still reject, but can't give the second."""
+    shown = [
+        block | {"elements": [each for each in block["elements"] if each["action_id"] != "once"]}
+        if block["type"] == "actions"
+        else block
+        for block in copy.blocks
+    ]
+    return Content(copy.text, [block for block in shown if block.get("elements") != []])
+
+
 def card_blocks(task: Task, card: Card, terms: Terms, thread_link: str | None) -> list[Block]:
     approval = masked(card)
     about = card_outcome.asked_by(card) + (f" · <{thread_link}|Open the thread>" if thread_link else "")

@@ -52,9 +52,9 @@ _OUTCOMES = {
     },
 }
 _DECLINED: dict[Declined, str] = {
-    "rejected": "🚫 A step was rejected. The turn has ended after {took}",
-    "dismissed": "↩️ A question was dismissed. The turn has ended after {took}",
-    "unconfirmed": "🚫 A step was rejected, but that is unconfirmed. The turn has ended after {took}: check it",
+    "rejected": "🚫 A step was rejected. Ended after {took}",
+    "dismissed": "↩️ A question was dismissed. Ended after {took}",
+    "unconfirmed": "🚫 A step was rejected, but that is unconfirmed. Ended after {took}: check what was done",
 }
 _MOST_SOURCES, _MOST_REASONS = 20, 5
 

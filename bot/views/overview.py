@@ -15,7 +15,7 @@ from bot.views.format import moment, people, quoted
 INTRODUCTION = (
     "I get jobs done on real phones.\n"
     "Mention me in a channel, or message me, to start a task.\n"
-    "Anything that needs your answer or approval shows up here."
+    "Anything that needs your answer or approval shows up on my Home tab."
 )
 MOST_CARDS, MOST_TASKS, MOST_LASTING = 10, 15, 15
 LISTED_BY_COMMAND = 7

@@ -29,7 +29,8 @@ def reminder(identity: Identity, in_full: Sequence[Awaited], total: int) -> Cont
     shown = [blocks.section(f"*{line}*"), *(block for item in in_full for block in _card(identity, item))]
     if total > len(in_full):
         shown.append(blocks.context(f"My Home tab has {'the rest' if in_full else 'everything that waits for you'}."))
-    return Content(line, shown)
+    titles = [quoted(approval.masked(item.card).title) for item in in_full if item.terms]
+    return Content(f"{line}: {', '.join(titles)}" if titles else line, shown)
 
 
 def pointer_to_home() -> Content:

@@ -68,12 +68,11 @@ def line(task: Task, live: LiveState, policy: Policy) -> str:
 
 def message(task: Task, live: LiveState, policy: Policy) -> Content:
     text = line(task, live, policy)
-    shown = blocks.section(text)
-    if not task.stopped_by:
-        label = "Cancel" if live.queue_position else "Stop"
-        shown["accessory"] = buttons.element(label, task.key, buttons.Stop("stop", task.round))
-    has_no_screen = task.stopped_by or live.queue_position
-    return Content(text, [shown] if has_no_screen else [shown, blocks.actions([phones.show_screen(task.key)])])
+    if task.stopped_by:
+        return Content(text, [blocks.section(text)])
+    stop = buttons.element("Cancel" if live.queue_position else "Stop", task.key, buttons.Stop("stop", task.round))
+    offers = [stop] if live.queue_position else [stop, phones.show_screen(task.key)]
+    return Content(text, [blocks.section(text), blocks.actions(offers)])
 
 
 def _outside_turn(task: Task, policy: Policy) -> str:
@@ -93,6 +92,6 @@ def _awaited(task: Task, card: Card, policy: Policy) -> str:
     if not (terms := policy.terms_of(task, card)):
         return f"{people(task.askers or policy.approvers)} to answer"
     barred = [*card.endorsed_by, *task.barred_from_approving(terms)]
-    return (
-        f"{people([approver for approver in terms.approvers if approver not in barred] or terms.approvers)} to decide"
-    )
+    able = [approver for approver in terms.approvers if approver not in barred] or terms.approvers
+    two_are_needed = terms.approvals - len(card.endorsed_by) > 1
+    return f"two of {people(able, 'and')} to approve" if two_are_needed else f"{people(able)} to decide"

@@ -139,7 +139,9 @@ def _copies(task: Task, card: Card, content: Content) -> Iterator[Wanted]:
     for person in card.audience.copies:
         yield Wanted(
             f"{card_key(card)}:{person}",
-            _with_reason(task, card, content, person),
+            _with_reason(
+                task, card, approval.for_an_endorser(content) if person in card.endorsed_by else content, person
+            ),
             Priority.URGENT,
             Priority.LIVE if person in deciders or len(card.audience.copies) <= FEW_COPIES else Priority.SPARE,
             to=person,

@@ -65,7 +65,7 @@ def _reply(thread, turns):
             min(len(shown), len(said)),
         )
         yield f"thread {thread.ts} shows {shown[at : at + 3]} where the assistant said {said[at : at + 3]}"
-    if (endings := len(re.findall(r"Done in|turn has ended", thread.text))) != len(turns):
+    if (endings := len(re.findall(r"Done in|Ended after|turn has ended", thread.text))) != len(turns):
         yield f"thread {thread.ts} has {endings} endings for {len(turns)} turns"
 
 

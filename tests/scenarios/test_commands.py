@@ -90,3 +90,14 @@ async def test_the_slash_command_where_the_bot_cannot_post_starts_nothing_and_sa
     await bot.rests()
     assert assistant.prompts == []
     logs.clear()
+
+
+async def test_a_starter_who_is_alone_needs_no_mention_for_status_and_is_told_of_it_in_private_for_others(
+    team, assistant, done
+):
+    thread, session = done
+    await team.member.reply(thread, "status")
+    await thread.shows("Nothing is running")
+    await team.member.reply(thread, "archive")
+    assert "mention me" in await team.member.private_note()
+    assert (assistant.prompts, session.status, "mention me" in thread.text) == (["first"], "active", False)

@@ -84,3 +84,16 @@ async def test_status_lists_their_tasks(team, assistant):
     await running(team.member, assistant, "book a cab")
     await team.member.dm("status")
     assert "book a cab> · working" in await team.member.private_note()
+
+
+async def test_whoever_gave_the_first_of_two_approvals_is_offered_no_second_and_types_no_new_task(bot, team, assistant):
+    second = team.hire("Second")
+    await bot.restart(policy="[[rule]]\napprovals = 2", APPROVERS=f"{team.approver.id},{second.id}")
+    assistant.will(ask_approval("payments.send"))
+    thread = await team.member.mention("pay")
+    await thread.shows(f"two of <@{team.approver.id}> and <@{second.id}> to approve")
+    await team.approver.tap(await team.approver.inbox.card(), "Allow once")
+    await thread.shows(f"Waiting for <@{second.id}> to decide")
+    await until(lambda: team.approver.inbox.buttons == ["Full request", "Show screen", "Reject"])
+    await (await team.approver.dm("approved")).offers("Start as a new task")
+    assert assistant.prompts == ["pay"]
