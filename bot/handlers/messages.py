@@ -107,7 +107,7 @@ class Messages:
         in_main_box = is_direct_message(event.channel) and not runner.task.exists
         card_in = await self._main_box.card_that_waits_for(post.user) if in_main_box else None
         request = Request(post, float(post.ts), event.mentioned)
-        predates_the_store = bool(event.edited_ts) and request.at < self._services.gaps.progress.first_start
+        predates_the_store = await out_of_order.predates_the_store(event, self._services)
         return [asking.MakeRequest(actor, request, card_in, event.missed, predates_the_store)]
 
     def _is_no_request(self, post: Post) -> bool:

@@ -8,6 +8,13 @@ from bot.slack import events, intent, payloads, reading
 from bot.slack.api import Refused
 
 
+async def predates_the_store(event: events.MessagePosted, services: Services) -> bool:
+    """Whether an edit has brought up a message that only an earlier store can have dealt with."""
+    if not event.edited_ts or float(event.post.ts) > services.gaps.progress.first_start:
+        return False
+    return event.model_copy(update={"edited_ts": ""}).identity not in await services.inbox.identities_of(event.task)
+
+
 async def as_it_stands(event: events.MessagePosted, services: Services) -> Post | None:
     """The message as it is now, or None if it is gone. Slack is asked only if something has overtaken it."""
     ts = event.post.ts
