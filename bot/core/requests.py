@@ -15,7 +15,16 @@ ATTACHED_CHARS = 8000
 
 AccountObstacle = Literal["no-credits", "bad-key", "forbidden"]
 Obstacle = Literal[
-    AccountObstacle, "stale", "late", "unread", "card-waiting", "interrupted", "rejected", "too-large", "unconfirmed"
+    AccountObstacle,
+    "stale",
+    "late",
+    "unread",
+    "card-waiting",
+    "interrupted",
+    "rejected",
+    "too-large",
+    "over-budget",
+    "unconfirmed",
 ]
 
 

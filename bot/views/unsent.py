@@ -6,7 +6,7 @@ from bot.core.task import Task
 from bot.slack import blocks, buttons, markup
 from bot.slack.api import Identity
 from bot.slack.outbox.wanted import Content
-from bot.views import endings, usage
+from bot.views import endings
 from bot.views.format import count, people, quoted
 
 _OBSTACLES = {
@@ -25,6 +25,10 @@ _OBSTACLES = {
     "too-large": (
         "This session's history is more than I can read, so this has not started. "
         "Mention me with `new` for a fresh session, then ask again."
+    ),
+    "over-budget": (
+        "This month's budget for the bot is used up, so this request has not started. "
+        "Send it again once whoever runs the bot has raised `MONTHLY_BUDGET`, or ask anew next month."
     ),
     "unconfirmed": (
         "I can't tell whether this reached the assistant. Check that it wasn't done before you send it again."
@@ -57,8 +61,7 @@ def waiting(task: Task, request: Request) -> Content:
 
 
 def held(task: Task, hold: HeldRequests, identity: Identity) -> Content:
-    over_budget = (hold.obstacle, hold.detail) == ("no-credits", usage.OVER_BUDGET)
-    why = usage.HELD if over_budget else _OBSTACLES[hold.obstacle]
+    why = _OBSTACLES[hold.obstacle]
     text = f"✋ {people(authors(hold.requests), 'and') if authors(hold.requests) else ''} {why}"
     more = f" and {count(len(hold.requests) - 1, 'more message')}" if len(hold.requests) > 1 else ""
     first = hold.requests[0]
@@ -72,7 +75,7 @@ def held(task: Task, hold: HeldRequests, identity: Identity) -> Content:
         link = identity.link(*thread_of(TaskKey(hold.detail)))
         reason = [blocks.context(f"<{link}|Open that card's thread>, or find the card on my Home tab.")]
     else:
-        reason = [blocks.context(endings.says(hold.detail))] if hold.detail and not over_budget else []
+        reason = [blocks.context(endings.says(hold.detail))] if hold.detail else []
     return Content(text, [blocks.section(text), *reason, request, blocks.actions(choices)])
 
 

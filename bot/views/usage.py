@@ -12,12 +12,6 @@ from bot.store.spend import Total
 from bot.views import long_list
 from bot.views.format import count
 
-OVER_BUDGET = "MONTHLY_BUDGET"
-"""The detail of a `no-credits` hold, when it is the bot's own budget that has run out."""
-HELD = (
-    "This month's budget for the bot is used up, so this request has not started. "
-    "Send it again once whoever runs the bot has raised `MONTHLY_BUDGET`, or ask anew next month."
-)
 BUDGET_LOW = (
     "The bot has spent {percent}% of this month's `MONTHLY_BUDGET`. At 100% it holds new requests. "
     "`/mobilerun usage` shows where it went."

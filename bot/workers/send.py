@@ -19,7 +19,6 @@ from bot.runtime import history
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
 from bot.slack.budget import Priority
-from bot.views import usage
 from bot.workers.context import READ_WITHIN_S
 from bot.workers.draft import Draft, draft, waiting_for_the_thread
 
@@ -84,7 +83,7 @@ class Sender:
         elif not self._services.budget.is_counted:
             await self._services.budget.recount()
         elif self._services.budget.used_up:
-            await runner.commit(sending.HoldRequests("no-credits", usage.OVER_BUDGET))
+            await runner.commit(sending.HoldRequests("over-budget"))
         elif self._queue.anyone_before(task):
             await runner.commit(sending.QueueForSlot(queued=True))
             await runner.until(lambda task: not (task.waiting and self._queue.anyone_before(task)))
