@@ -1,5 +1,6 @@
 """The Slack app's manifest, in either mode, from the one manifest.yml."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -33,5 +34,6 @@ def creation_link(public_url: str | None = None) -> str:
     return "https://api.slack.com/apps?new_app=1&manifest_yaml=" + quote(as_yaml(public_url), safe="")
 
 
-def scopes() -> set[str]:
-    return set(load()["oauth_config"]["scopes"]["bot"])
+@cache
+def scopes() -> frozenset[str]:
+    return frozenset(load()["oauth_config"]["scopes"]["bot"])

@@ -1,3 +1,5 @@
+import copy
+import gc
 import time
 
 import pytest
@@ -11,6 +13,13 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+MANIFEST = manifest.load()
+
+
+def pytest_collection_finish():
+    """As `run` does: going over the libraries' objects again and again would take a tenth of the suite's time."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture
@@ -20,7 +29,7 @@ def now():
 
 @pytest.fixture
 async def sandbox(now):
-    async with serving.sandbox(manifest.load(), now) as sandbox:
+    async with serving.sandbox(copy.deepcopy(MANIFEST), now) as sandbox:
         yield sandbox
     assert sandbox.slack.mistakes + sandbox.assistant.mistakes == []
 

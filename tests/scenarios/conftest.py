@@ -1,7 +1,9 @@
 """The real app in this process, over loopback, on virtual time."""
 
 import asyncio
+import shutil
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, closing
 
 import pytest
@@ -9,6 +11,8 @@ import structlog
 
 from bot import app
 from bot.cli.demo import GivenSettings
+from bot.sandbox.slack.workspace import BOT_USER, TEAM
+from bot.store.database import Database
 from tests.support.slack_client import until
 from tests.support.time_travel import VirtualTime
 
@@ -82,9 +86,24 @@ def logs():
         yield entries
 
 
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """Migrated once, and not for each test."""
+
+    async def create(database):
+        await database.prepare(TEAM, BOT_USER)
+        await database.close()
+
+    path = tmp_path_factory.mktemp("empty") / "bot.db"
+    with ThreadPoolExecutor() as thread:  # `asyncio.run` would unset this thread's loop.
+        thread.submit(asyncio.run, create(Database(path))).result()
+    return path
+
+
 @pytest.fixture(autouse=True)
-async def bot(sandbox, tmp_path, logs):
+async def bot(sandbox, tmp_path, logs, empty_store):
     bot = Bot(sandbox, tmp_path)
+    shutil.copy(empty_store, bot.store)
     await bot.start()
     yield bot
     await bot.stop()
