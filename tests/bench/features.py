@@ -289,8 +289,8 @@ async def _with_open_cards(count):
 
 async def many_open_cards():
     names = ("opening Home", "a restart, beyond an empty one", "reminding 300 approvers")
-    found = zip(names, await _with_open_cards(50), await _with_open_cards(500), strict=True)
-    return "".join(f"\n{_row(name, 50, 'open cards', small_ms, large_ms)}" for name, small_ms, large_ms in found)
+    found = zip(names, await _with_open_cards(30), await _with_open_cards(300), strict=True)
+    return "".join(f"\n{_row(name, 30, 'open cards', small_ms, large_ms)}" for name, small_ms, large_ms in found)
 
 
 ALL = [features, many_open_cards]
