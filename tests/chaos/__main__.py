@@ -15,6 +15,7 @@ async def main():
     parser.add_argument("--turns", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--speed", type=float, default=8, help="lower it on a busy machine, or leaders lose their lock")
+    parser.add_argument("--kills-between-gaps", type=int, default=Weather.kills_between_gaps)
     parser.add_argument("--http", dest="socket_mode", action="store_false")
     parser.add_argument("--reply-mode", choices=["auto", "edits"], default="auto")
     parser.add_argument("--replicas", type=int, default=1, help="more than one needs TEST_POSTGRES_URL")

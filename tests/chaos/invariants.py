@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from tests.support.slack_client import labels, words
 
 SHOWN_AS = {"once": "Allowed once", "reject": "Rejected"}
+OUTSIDE_TEXT = "confidential"
 
 
 def violations(storm):
@@ -14,15 +15,17 @@ def violations(storm):
         turns[session.description.rpartition("/p")[2]] += session.turns
     found = [*storm.slack.mistakes, *storm.assistant.mistakes, *_messages(storm), *_decisions(storm, turns)]
     for thread in storm.threads:
-        found += _reply(thread, turns[thread.ts.replace(".", "")])
+        found += _reply(thread, [turn for turn in turns[thread.ts.replace(".", "")] if turn.prompt != OUTSIDE_TEXT])
     for approver in storm.approvers:
         copies = Counter(name for copy in approver.inbox.messages if "🔔" not in copy.text for name in _cards(copy))
         found += [f"{name} was copied {times} times" for name, times in copies.items() if times > 1]
     for message in storm.slack.workspace.messages.values():
+        if OUTSIDE_TEXT in str(message):
+            found.append(f"shows a turn from outside: {words(message)[:80]!r}")
         if not is_left_waiting(message) and (
             set(labels(message)) - {"Add a reason"}
             or message.streaming_since
-            or re.search("Working|Waiting for|goes to the", words(message))
+            or re.search("Working|[Ww]aiting for|goes to the", words(message))
         ):
             found.append(f"left hanging: {words(message)[:80]!r}")
     return found
@@ -77,7 +80,13 @@ def _decisions(storm, turns):
     for message in (message for thread in storm.threads for message in thread.messages):
         for name in _cards(message):
             shown[name].append(words(message))
-    for ident, name in cards_of(turn for each in turns.values() for turn in each):
+    every_turn = [turn for each in turns.values() for turn in each]
+    copies = [copy for approver in storm.approvers for copy in approver.inbox.messages if "🔔" not in copy.text]
+    for _, name in cards_of(turn for turn in every_turn if turn.prompt == OUTSIDE_TEXT):
+        if shown[name]:
+            yield f"{name} is from outside, but is in a thread"
+        shown[name] = [words(copy) for copy in copies if name in _cards(copy)][:1]
+    for ident, name in cards_of(every_turn):
         yield from judge_card(
             name, replies[ident], storm.authorised_taps[name], shown[name], ident in storm.witness.unprovable
         )

@@ -12,7 +12,7 @@ from bot import manifest
 from bot.sandbox import serving
 from bot.sandbox.assistant.script import ask_approval, ask_question, question, say, use_tool, wait
 from bot.sandbox.faults import Fault
-from tests.chaos.invariants import cards_of, is_left_waiting, times_sent, violations
+from tests.chaos.invariants import OUTSIDE_TEXT, cards_of, is_left_waiting, times_sent, violations
 from tests.chaos.witness import Witness
 from tests.support.launch import launcher
 from tests.support.process import BotProcess
@@ -39,8 +39,10 @@ class Weather:
     people: int = 10
     kills: int = 10_000
     kill_every_s: float = 60
-    kills_between_gaps: int = 3
+    kills_between_gaps: int = 8
     """The gaps are, in turn, an outage of every replica and a time in which no event is delivered."""
+    outside_turn_rate: float = 0.1
+    """The share of requests after whose turn somebody else starts one in the same session."""
     fault_rate: float = 0.05
     send_fault_rate: float = 0.2
 
@@ -55,7 +57,7 @@ class Storm:
         self.written = defaultdict(list)
         """The jobs in each thread, by its root."""
         self.authorised_taps = defaultdict(set)
-        self._deliveries, self._passers_by = [], []
+        self._deliveries, self._passers_by, self._outside_turns = [], [], []
         self.witness = self.assistant.faults = Witness(self.assistant, self.slack.workspace.now)
         self._dice, self._jobs = random.Random(weather.seed), 0
         self.assistant.improvise = self._script
@@ -67,7 +69,7 @@ class Storm:
         trouble = [asyncio.create_task(each) for each in (self._kill(bots), self._cut_streams())]
         try:
             await asyncio.gather(*map(self._person_at_work, range(self.weather.people)))
-            await asyncio.gather(*self._passers_by)
+            await asyncio.gather(*self._passers_by, *self._outside_turns)
         finally:
             for task in trouble:
                 task.cancel()
@@ -163,7 +165,7 @@ class Storm:
     def _cards_with_buttons(self):
         names = {
             _name(message)
-            for thread in self.threads
+            for thread in [*self.threads, *(approver.inbox for approver in self.approvers)]
             for message in thread.messages
             if set(labels(message)) - {"Add a reason"}
         }
@@ -187,6 +189,31 @@ class Storm:
                 if dice.random() < 0.2:
                     _, job = await self._ask(person, where, thread, dice)
                 await self._see_through(person, thread, job, dice)
+                if self._dice.random() < self.weather.outside_turn_rate:
+                    self._outside_turns.append(asyncio.create_task(self._turn_from_outside(thread)))
+
+    async def _turn_from_outside(self, thread):
+        """It races the thread's next request. Only its approval may reach Slack, and only by DM."""
+        await asyncio.sleep(self._dice.uniform(0, 3))
+        if not (sessions := self._sessions_of(thread)) or sessions[-1].running:
+            return
+        self._jobs += 1
+        name = f"card-job{self._jobs}"
+        steps = [say(OUTSIDE_TEXT), ask_approval("payments.send", name), say(OUTSIDE_TEXT)]
+        turn = self.assistant.start_turn(sessions[-1], OUTSIDE_TEXT, steps)
+        turn.source = self._dice.choice(["cloud", "telegram", "workflow"])
+        self.endured["turns from outside"] += 1
+        for _ in range(SETTLES_WITHIN_S // 2):
+            await asyncio.sleep(2)
+            if turn.outcome:
+                return
+            for copy in self._dice.choice(self.approvers).inbox.messages:
+                if _name(copy) == name and (offered := [label for label in CHOICES if label in labels(copy)]):
+                    await self._race(copy, offered, self._dice)
+
+    def _sessions_of(self, thread):
+        link_ends = thread.ts.replace(".", "")
+        return [session for session in self.assistant.sessions.values() if session.description.endswith(link_ends)]
 
     async def _ask(self, person, channel, thread, dice):
         self._jobs += 1
@@ -210,12 +237,7 @@ class Storm:
     async def _see_through(self, person, thread, job, dice):
         """Taps whatever is open until the job's turn has ended. The invariants catch one that never does."""
         for _ in range(SETTLES_WITHIN_S // 2):
-            turns = [
-                turn
-                for session in self.assistant.sessions.values()
-                if session.description.endswith(thread.ts.replace(".", ""))
-                for turn in session.turns
-            ]
+            turns = [turn for session in self._sessions_of(thread) for turn in session.turns]
             ended = any(turn.outcome and job in turn.prompt.split() for turn in turns)
             caught_out = self.weather.without and max(times_sent(self.assistant).values(), default=0) > 1
             if ended or caught_out or any(map(is_left_waiting, thread.messages)):
@@ -232,7 +254,7 @@ class Storm:
                 await self._race(card, offered, dice)  # A stalled card offers one; after an expired Allow, both.
             elif "Send again" in labels(card):
                 await self._check_before_sending_again(person, card)
-            elif (release := {"Start now", "Go without it"} & set(labels(card))) and not is_left_waiting(card):
+            elif (release := {"Start now", "Go without it", "Start as a new task"} & set(labels(card))) and not is_left_waiting(card):
                 self.endured["taps on held requests"] += 1
                 await person.tap(card, release.pop())
 
@@ -259,7 +281,8 @@ class Storm:
 
 
 def _name(message):
-    return next(iter(re.findall(r"card-job\d+", message.text)), None)
+    """None for a reminder, which may hold several cards."""
+    return None if "🔔" in message.text else next(iter(re.findall(r"card-job\d+", message.text)), None)
 
 
 async def blow(weather, folder):

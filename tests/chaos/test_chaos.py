@@ -34,7 +34,7 @@ async def test_two_replicas_weather_the_repeated_death_of_their_leader(tmp_path)
 @pytest.mark.parametrize("safeguard", ["deduplication", "history-check"])
 async def test_the_storm_catches_a_missing_safeguard(tmp_path, safeguard):
     _, found = await blow(
-        Weather(turns=1, people=10, without=safeguard, kills=0, fault_rate=0, send_fault_rate=0.6), tmp_path
+        Weather(turns=1, without=safeguard, kills=0, fault_rate=0, send_fault_rate=0.6, outside_turn_rate=0), tmp_path
     )
     assert any("was sent" in violation and "times" in violation for violation in found)
 
