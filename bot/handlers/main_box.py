@@ -54,7 +54,12 @@ class MainBox:
         theirs = await awaiting(user, tasks, self._services.policy, self._services.authority)
         waiting = [(item.card.opened_at, item.task.key) for item in theirs]
         # An asker who may not approve is as likely to type "go ahead", and so is whoever gave the first approval.
-        waiting += [(card.opened_at, task.key) for task in their_dms for card in task.undecided_cards]
+        waiting += [
+            (card.opened_at, task.key)
+            for task in their_dms
+            for card in task.undecided_cards
+            if card.origin != "outside"
+        ]
         waiting += [
             (card.opened_at, task.key) for task in tasks for card in task.open_cards if user in card.endorsed_by
         ]

@@ -254,7 +254,9 @@ class Storm:
                 await self._race(card, offered, dice)  # A stalled card offers one; after an expired Allow, both.
             elif "Send again" in labels(card):
                 await self._check_before_sending_again(person, card)
-            elif (release := {"Start now", "Go without it", "Start as a new task"} & set(labels(card))) and not is_left_waiting(card):
+            elif (
+                release := {"Start now", "Go without it", "Start as a new task"} & set(labels(card))
+            ) and not is_left_waiting(card):
                 self.endured["taps on held requests"] += 1
                 await person.tap(card, release.pop())
 

@@ -318,3 +318,11 @@ async def test_a_resumed_turn_whose_look_failed_is_not_lost_by_a_restart(bot, as
     assistant.faults.clear()
     await bot.start()
     await thread.shows("After.")
+
+
+async def test_an_outside_approval_that_a_person_cannot_see_holds_up_no_message_of_theirs(bot, team, assistant):
+    await team.member.dm("hello")
+    await bot.rests()
+    assistant.start_turn(next(iter(assistant.sessions.values())), "private", [PAYMENT])
+    await team.approver.inbox.card()
+    await (await team.member.dm("something else")).ends()
