@@ -5,7 +5,7 @@ import itertools
 import math
 import random
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import mean, quantiles
 
@@ -29,6 +29,8 @@ class Workplace:
     members: list
     approvers: list
     channels: list
+    scripts: dict = field(default_factory=dict)
+    """By prompt, for requests that overlap and may reach the assistant in either order."""
 
 
 @asynccontextmanager
@@ -39,6 +41,7 @@ async def _workplace(members, channels, approvers):
         place = Workplace(bench, hire(team, "Staff", members), hire_approvers(team, slack, approvers), rooms)
         for member in place.members:  # They have never written to the bot.
             del slack.workspace.channels[member.direct_channel]
+        bench.assistant.improvise = place.scripts.__getitem__
         yield place
 
 
@@ -116,7 +119,7 @@ async def _live_lag(place, seconds):
     for number in range(seconds // 30):
         reply = Reply(Work("", 1, 240), number)
         bench.slack.workspace.on_write = reply.accepted
-        bench.assistant.improvise = lambda _prompt, reply=reply: reply.steps
+        place.scripts["talk"] = reply.steps
         await place.members[0].mention("talk", place.channels[0])
         await until(lambda reply=reply: len(reply.lags) == len(reply.words), 600)
         lags += reply.lags
@@ -126,7 +129,7 @@ async def _live_lag(place, seconds):
 async def _one_card(place, number):
     """How many copies it had, and the seconds from the tap until the tapped two, and then all, have no buttons."""
     await asyncio.sleep(3 + number * CARD_EVERY_S)
-    place.bench.assistant.will(ask_approval("payments.send", title := f"New bill {number}."))
+    place.scripts["pay"] = [ask_approval("payments.send", title := f"New bill {number}.")]
     card = await (await place.members[1 + number].mention("pay", place.channels[1 + number])).card()
     await asyncio.sleep(5)
     holders = with_buttons(place.approvers, title)
