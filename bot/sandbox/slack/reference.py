@@ -92,7 +92,8 @@ def check_token(rule: Rule, tokens: Tokens) -> None:
 def check_arguments(rule: Rule, args: Json) -> None:
     if missing := [name for name in rule.required.split() if args.get(name) in (None, "")]:
         raise ApiError("invalid_arguments", f"no {missing[0]}")
-    if unknown := sorted(args.keys() - {"token", *rule.required.split(), *rule.optional.split()}):
+    # Bolt's client adds `team_id` to every call.
+    if unknown := sorted(args.keys() - {"token", "team_id", *rule.required.split(), *rule.optional.split()}):
         raise ApiError("invalid_arguments", f"unknown argument {unknown[0]}")
 
 
