@@ -14,6 +14,7 @@ from bot.assistant.client import Assistant
 from bot.cli import checks
 from bot.problems import SetupError
 from bot.settings import ENV_FILE, PADDING, SOURCES, Addresses, check_secret
+from bot.slack import reading
 from bot.slack.api import Json, Slack, SlackError
 from bot.slack.budget import Priority
 
@@ -80,15 +81,12 @@ class _Services:
             return list(dict.fromkeys(found)), await checks.approvers(slack, await slack.identify(), found)
 
     async def _everyone(self, slack: Slack) -> list[Json]:
-        people, cursor = [], None
-        while not self._people:
+        if not self._people:
+            members = reading.every("members", slack, slack.client.users_list, Priority.URGENT)
             try:
-                page = await slack.call(slack.client.users_list, Priority.URGENT, limit=1000, cursor=cursor)
+                self._people = [member async for member in members]
             except SlackError as error:
                 raise SetupError(f"Slack would not list its members ({error.code}). Paste ids instead.") from None
-            people += page["members"]
-            if not (cursor := page.get("response_metadata", {}).get("next_cursor")):
-                self._people = people
         return [person for person in self._people if not person.get("deleted") and not person.get("is_bot")]
 
     def _slack(self, stack: AsyncExitStack) -> Slack:

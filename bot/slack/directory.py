@@ -11,6 +11,7 @@ from cachetools import TTLCache
 
 from bot import clock
 from bot.core.ids import ChannelId, UserId, is_group
+from bot.slack import reading
 from bot.slack.api import Identity, Refused, Slack
 from bot.slack.budget import Priority
 
@@ -122,25 +123,13 @@ class Directory:
         return frozenset(answer["users"])
 
     async def _conversations(self, user: str, priority: Priority) -> frozenset[ChannelId] | None:
-        channels: set[ChannelId] = set()
-        cursor = None
-        while True:
-            try:
-                page = await self._slack.call(
-                    self._slack.client.users_conversations,
-                    priority,
-                    user=user,
-                    types="public_channel,private_channel,mpim",
-                    limit=999,
-                    cursor=cursor,
-                )
-            except Refused as refusal:
-                if refusal.code != "missing_scope":
-                    raise
-                return None
-            channels.update(channel["id"] for channel in page["channels"])
-            if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
-                return frozenset(channels)
+        types = "public_channel,private_channel,mpim"
+        try:
+            return frozenset(await reading.conversations(self._slack, priority, user=user, types=types))
+        except Refused as refusal:
+            if refusal.code != "missing_scope":
+                raise
+            return None
 
     async def _open(self, user: str, priority: Priority) -> str:
         answer = await self._slack.call(self._slack.client.conversations_open, priority, users=user)
