@@ -3,8 +3,8 @@
 import asyncio
 import os
 from codecs import BOM_UTF8
-from collections.abc import Callable, Coroutine
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
 
 import typer
 from dotenv import dotenv_values, set_key
@@ -50,14 +50,14 @@ class _Services:
 
     async def check_bot_token(self, token: str) -> str:
         self._bot_token = token
-        async with AsyncExitStack() as stack:
-            identity = await self._slack(stack).identify()
+        async with self._slack() as slack:
+            identity = await slack.identify()
         checks.scopes(identity)
         return f"the bot in {identity.url}"
 
     async def check_app_token(self, token: str) -> str:
-        async with AsyncExitStack() as stack:
-            await self._slack(stack).check_app_token(token)
+        async with self._slack() as slack:
+            await slack.check_app_token(token)
         return "accepted"
 
     async def check_key(self, key: str) -> str:
@@ -68,8 +68,7 @@ class _Services:
             await assistant.close()
 
     async def find_approvers(self, typed: str) -> tuple[list[str], str]:
-        async with AsyncExitStack() as stack:
-            slack = self._slack(stack)
+        async with self._slack() as slack:
             found: list[str] = []
             for entry in filter(None, map(str.strip, typed.replace(";", ",").split(","))):
                 try:
@@ -89,10 +88,13 @@ class _Services:
                 raise SetupError(f"Slack would not list its members ({error.code}). Paste ids instead.") from None
         return [person for person in self._people if not person.get("deleted") and not person.get("is_bot")]
 
-    def _slack(self, stack: AsyncExitStack) -> Slack:
+    @asynccontextmanager
+    async def _slack(self) -> AsyncIterator[Slack]:
         slack = Slack(self._addresses.slack_api_url, self._bot_token)
-        stack.push_async_callback(slack.close)
-        return slack
+        try:
+            yield slack
+        finally:
+            await slack.close()
 
 
 def _ask(name: str, check: Check | None) -> None:
