@@ -1,6 +1,6 @@
 """A list that may be longer than a section, or than a message."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from bot.slack import blocks, limits
 from bot.slack.outbox.wanted import Content
@@ -10,14 +10,20 @@ MOST_MESSAGES = 4
 _SECTIONS_A_MESSAGE = 3
 
 
-def messages(title: str, lines: Sequence[str]) -> list[Content]:
+def packed(lines: Sequence[str], size_of: Callable[[str], int] = limits.size) -> list[list[str]]:
+    """The lines in runs, each of which fits one section."""
     sections: list[list[str]] = [[]]
     size = 0
     for line in lines:
-        if (size := size + limits.size(line) + 1) > limits.SECTION_SIZE:
+        if (size := size + size_of(line) + 1) > limits.SECTION_SIZE:
             sections.append([])
-            size = limits.size(line) + 1
+            size = size_of(line) + 1
         sections[-1].append(line)
+    return sections
+
+
+def messages(title: str, lines: Sequence[str]) -> list[Content]:
+    sections = packed(lines)
     starts = range(0, len(sections), _SECTIONS_A_MESSAGE)[:MOST_MESSAGES]
     contents = []
     for number, start in enumerate(starts, 1):

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from bot.core.card import Card, Terms
 from bot.core.task import Phase, Task
-from bot.slack import blocks, buttons, limits
+from bot.slack import blocks, buttons
 from bot.slack.api import Identity
 from bot.slack.blocks import Block
 from bot.store.audit import Entry
-from bot.views import approval, endings, question, status
+from bot.views import approval, endings, long_list, question, status
 from bot.views.format import moment, people, quoted
 
 INTRODUCTION = (
@@ -103,12 +103,9 @@ def card(identity: Identity, item: Awaited) -> list[Block]:
 
 def _listed(lines: list[str], most: int) -> list[Block]:
     lines = lines[:most] + ([f"and {len(lines) - most} more"] if len(lines) > most else [])
-    sections = [""]
-    for line in lines:
-        if len(sections[-1].encode()) + len(line.encode()) >= limits.SECTION_SIZE:
-            sections.append("")
-        sections[-1] += f"{line}\n"
-    return [blocks.section(section.rstrip()) for section in sections]
+    # Counted in bytes: `limits.size` would allow for escaping a second time, and Home has few blocks to spare.
+    sections = long_list.packed(lines, lambda line: len(line.encode()))
+    return [blocks.section("\n".join(section)) for section in sections]
 
 
 def _link(identity: Identity, task: Task) -> str:
