@@ -1,5 +1,6 @@
 """Block Kit pieces. Untrusted text goes through `plain` or `escape`, and so stays text."""
 
+import html
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -11,8 +12,13 @@ from bot.slack.markdown import defuse
 Block = dict[str, Any]
 
 
+def with_entities(text: str) -> str:
+    """As a Slack client sends typed text. What we post needs `escape`, which also disarms a bare @here."""
+    return html.escape(text, quote=False)
+
+
 def escape(text: str) -> str:
-    return defuse(text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;"))
+    return defuse(with_entities(text))
 
 
 def mention(slack_id: str) -> str:

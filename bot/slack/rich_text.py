@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from bot.slack import emoji_names
+from bot.slack.blocks import with_entities
 
 TOKEN = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 TABLES = ("table", "data_table")
@@ -125,7 +126,7 @@ def _inline(element: Mapping[str, Any], labels: Labels) -> str:
             return "".join(chr(int(point, 16)) for point in points.split("-") if point)
         case {"type": "emoji", "name": name}:
             tone = element.get("skin_tone")
-            return _escaped(f":{name}:" + (f":skin-tone-{tone}:" if tone else ""))
+            return with_entities(f":{name}:" + (f":skin-tone-{tone}:" if tone else ""))
         case {"type": "date", "timestamp": int(at)}:
             return _link(element.get("url"), element.get("fallback") or _date(at))
         case {"type": "color", "value": str(colour)}:
@@ -146,7 +147,9 @@ def _date(at: int) -> str:
 
 def _link(address: str | None, label: str | None) -> str:
     if address and _SCHEME.match(address):
-        return _token(_escaped(address).replace("|", "%7C"), _escaped(label) if label and label != address else None)
+        return _token(
+            with_entities(address).replace("|", "%7C"), with_entities(label) if label and label != address else None
+        )
     # As a token, an address such as "@U123" would be a mention.
     return _typed(f"{label} ({address})" if label and address else label or address or "")
 
@@ -157,8 +160,4 @@ def _token(target: str, label: str | None) -> str:
 
 def _typed(text: str) -> str:
     """Had Slack shown a typed :name: as an emoji, it would have been an element."""
-    return _EMOJI_START.sub("&#58;", _escaped(text))
-
-
-def _escaped(text: str) -> str:
-    return without_tokens(text.replace("&", "&amp;"))
+    return _EMOJI_START.sub("&#58;", with_entities(text))

@@ -53,8 +53,7 @@ def to_requesters(task: Task, card: Card) -> Content | None:
 
 def as_request(card: Card, state: Closed) -> str:
     """Slack markup, like any request."""
-    text = f"“{_title(card)}” was rejected. The reason: {state.reason}"
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return blocks.with_entities(f"“{_title(card)}” was rejected. The reason: {state.reason}")
 
 
 def _reason(state: Closed) -> Block:
