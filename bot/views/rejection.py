@@ -7,7 +7,7 @@ from bot.core.task import Task
 from bot.slack import blocks, buttons
 from bot.slack.blocks import Block
 from bot.slack.outbox.wanted import Content
-from bot.views import request_details
+from bot.views import approval
 from bot.views.format import people, quoted
 
 FIELD = "reason"
@@ -45,7 +45,7 @@ def to_requesters(task: Task, card: Card) -> Content | None:
     state = card.state
     if not (isinstance(state, Closed) and state.reason and card.requesters):
         return None
-    title = quoted(_title(card))
+    title = quoted(approval.masked(card).title)
     line = f"{people(card.requesters, 'and')} 🚫 {people(state.decision.by)} gave a reason for rejecting “{title}”."
     send = buttons.element("Send it to the assistant", task.key, buttons.Rejection("send_reason", card.id))
     return Content(line, [blocks.section(line), _reason(state), *([blocks.actions([send])] if state.offer else [])])
@@ -53,13 +53,8 @@ def to_requesters(task: Task, card: Card) -> Content | None:
 
 def as_request(card: Card, state: Closed) -> str:
     """Slack markup, like any request."""
-    return blocks.with_entities(f"“{_title(card)}” was rejected. The reason: {state.reason}")
+    return blocks.with_entities(f"“{approval.masked(card).title}” was rejected. The reason: {state.reason}")
 
 
 def _reason(state: Closed) -> Block:
     return {"type": "section", "block_id": FIELD, "text": blocks.plain(f"Reason: {state.reason}")}
-
-
-def _title(card: Card) -> str:
-    assert card.ask.approval
-    return request_details.title(card.ask.approval)
