@@ -79,6 +79,11 @@ def button(label: str, action: str, value: str, **extras: Any) -> Block:
     return {"type": "button", "text": plain(label), "action_id": action, "value": value, **extras}
 
 
+def confirmation(title: str, text: str, confirm: str) -> Block:
+    """The dialog that a button's `confirm` opens."""
+    return {"title": plain(title), "text": plain(text), "confirm": plain(confirm), "deny": plain("Cancel")}
+
+
 def actions(buttons: Iterable[Block]) -> Block:
     return {"type": "actions", "elements": list(buttons)}
 

@@ -102,16 +102,11 @@ def _conditions(task: Task, card: Card, terms: Terms) -> list[str]:
 
 def _buttons(task: Task, card: Card, terms: Terms) -> list[Block]:
     """In two rows, so that a narrow screen hides none: first the ways to look, then the decisions."""
-    confirm = {
-        "title": blocks.plain("Always allow this action?"),
-        "text": blocks.plain(
-            f"Anyone who uses this bot can then have {blocks.clip(action(card), 120)} done without anyone "
-            "being asked. Slack can't undo this."
-        ),
-        "confirm": blocks.plain("Always allow"),
-        "deny": blocks.plain("Cancel"),
-        "style": "danger",
-    }
+    warning = (
+        f"Anyone who uses this bot can then have {blocks.clip(action(card), 120)} done without anyone "
+        "being asked. Slack can't undo this."
+    )
+    confirm = blocks.confirmation("Always allow this action?", warning, "Always allow") | {"style": "danger"}
     every: list[tuple[buttons.Choice, Block]] = [
         (buttons.Choice("once", card.id), {"style": "primary"}),
         (buttons.Choice("always", card.id), {"confirm": confirm}),

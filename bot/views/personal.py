@@ -68,10 +68,6 @@ def _card(identity: Identity, item: Awaited) -> list[Block]:
     shown = [{"type": "divider"}, *overview.card(identity, item)]
     for button in shown[-1]["elements"]:
         if button["action_id"] == "once":  # When a card is decided, the next one slides under the finger.
-            button["confirm"] = {
-                "title": blocks.plain("Allow this once?"),
-                "text": blocks.plain(blocks.clip(approval.masked(item.card).title, 280)),
-                "confirm": blocks.plain("Allow once"),
-                "deny": blocks.plain("Cancel"),
-            }
+            title = blocks.clip(approval.masked(item.card).title, 280)
+            button["confirm"] = blocks.confirmation("Allow this once?", title, "Allow once")
     return [*shown[:-1], blocks.context(f"Open since {moment(item.card.opened_at)}"), shown[-1]]
