@@ -14,7 +14,7 @@ from bot.cli.report import NotChecked, Report
 from bot.core.ids import is_group
 from bot.problems import SetupError
 from bot.settings import Settings
-from bot.slack import blocks, files, payloads
+from bot.slack import blocks, files, metadata, payloads
 from bot.slack.api import NO_UNFURLS, Identity, Json, Refused, Slack, SlackError
 from bot.slack.budget import Priority
 from bot.slack.directory import Directory
@@ -57,7 +57,7 @@ class _Steps:
         message = await self._read_back(await self._post([blocks.section(_NOTICE)], None), None)
         self._root = message["ts"]
         expect(
-            message.get("metadata") == self._metadata(),
+            message.get("metadata") == metadata.tagged(self._tag),
             "The message came back without its metadata, so a post whose answer is lost may be doubled.",
         )
         return "read back with its metadata"
@@ -71,11 +71,14 @@ class _Steps:
             ts=ts,
             text=_NOTICE,
             blocks=[{"type": "markdown", "text": "**Sample2**"}],
-            metadata=self._metadata(edit=1),
+            metadata=metadata.tagged(self._tag, edit=1),
         )
         message = await self._read_back(ts, self._thread, lambda message: _samples(message) == ["2"])
         expect(_samples(message) == ["2"], "Slack accepted the edit, but does not show it.")
-        expect(message.get("metadata") == self._metadata(edit=1), "The reply came back without the edit's metadata.")
+        expect(
+            message.get("metadata") == metadata.tagged(self._tag, edit=1),
+            "The reply came back without the edit's metadata.",
+        )
         return "a Markdown reply shows its new text and metadata"
 
     async def stream(self) -> str:
@@ -148,9 +151,6 @@ class _Steps:
             raise NotChecked("the first post failed")
         return self._root
 
-    def _metadata(self, **extras: int) -> Json:
-        return {"event_type": "mobilerun_message", "event_payload": {"tag": self._tag, **extras}}
-
     async def _post(self, shown: list[Json], root: str | None) -> str:
         answer = await self._slack.call_once(
             self._client.chat_postMessage,
@@ -159,7 +159,7 @@ class _Steps:
             thread_ts=root,
             text=_NOTICE,
             blocks=shown,
-            metadata=self._metadata(),
+            metadata=metadata.tagged(self._tag),
             **NO_UNFURLS,
         )
         self._posted.append(ts := str(answer["ts"]))
@@ -203,7 +203,7 @@ class _Steps:
     async def _note_every_message(self) -> None:
         """A file's message, and a post whose answer was lost, are known only from reading."""
         for message in await self._messages(None):  # The running bot's real messages are here too.
-            if message.get("metadata") == self._metadata() or self._file in _file_ids(message):
+            if message.get("metadata") == metadata.tagged(self._tag) or self._file in _file_ids(message):
                 self._posted.append(message["ts"])
         for message in await self._messages(self._root) if self._root else []:
             if message.get("user") == self._identity.bot_user:

@@ -9,7 +9,7 @@ import structlog
 
 from bot import clock
 from bot.core.notices import ROOT_DELETED
-from bot.slack import errors, reading
+from bot.slack import errors, metadata, reading
 from bot.slack.api import NO_UNFURLS, Json, Method, RateLimited, Refused, Uncertain, name_of
 from bot.slack.budget import Priority
 from bot.slack.errors import Kind
@@ -27,11 +27,6 @@ CLOCK_SKEW_S = 300
 ARRIVES_WITHIN_S = 1
 
 log = structlog.get_logger()
-
-
-def noted(message: Json) -> Json:
-    """What `MessageWriter.metadata` put on the message."""
-    return (message.get("metadata") or {}).get("event_payload") or {}
 
 
 class MessageWriter(Writer):
@@ -52,7 +47,7 @@ class MessageWriter(Writer):
         self._showing: str | None = None
         """The digest of what Slack shows, from when the stored one is cleared until the edit is sent."""
         self.in_doubt = self.posted is not None and self.posted.ts is None
-        self._tag = hashlib.sha256(f"{destination.channel}{destination.root}{key}".encode()).hexdigest()[:20]
+        self.tag = hashlib.sha256(f"{destination.channel}{destination.root}{key}".encode()).hexdigest()[:20]
 
     @property
     def posted(self) -> PostedMessage | None:
@@ -144,10 +139,6 @@ class MessageWriter(Writer):
         channel = self.posted.channel if self.posted else self.to.channel
         return Claim(method, channel, priority, self.stale_since, not_before, spends)
 
-    def metadata(self, **extras: int) -> Json:
-        """Lets us find the message again. Anyone in the workspace can read it, so it holds no text."""
-        return {"event_type": "mobilerun_message", "event_payload": {"tag": self._tag, **extras}}
-
     async def post(self) -> None:
         content, posted = self._content, self.posted
         assert posted
@@ -157,7 +148,7 @@ class MessageWriter(Writer):
             self.to.client.chat_postMessage,
             text=content.text,
             blocks=content.blocks,
-            metadata=self.metadata(),
+            metadata=metadata.tagged(self.tag),
             **NO_UNFURLS,
         ):
             posted.digest = content.digest
@@ -265,7 +256,7 @@ class MessageWriter(Writer):
         self.to.owner.changed()
 
     def recognises(self, message: Json, posted: PostedMessage) -> bool:
-        return message.get("user") == self.to.identity.bot_user and noted(message).get("tag") == self._tag
+        return message.get("user") == self.to.identity.bot_user and metadata.read(message).get("tag") == self.tag
 
     def found(self, message: Json, posted: PostedMessage) -> None:
         self.arrived(posted, message["ts"])

@@ -7,12 +7,12 @@ from dataclasses import replace
 import structlog
 
 from bot import clock, metrics
-from bot.slack import blocks, limits, markdown, reading
+from bot.slack import blocks, limits, markdown, metadata, reading
 from bot.slack.api import NO_UNFURLS, Json, Method, RateLimited, Refused
 from bot.slack.budget import Priority
 from bot.slack.errors import Kind
 from bot.slack.outbox import fallbacks
-from bot.slack.outbox.message import DELETE, EDIT, MOST_FAILURES, MessageWriter, noted
+from bot.slack.outbox.message import DELETE, EDIT, MOST_FAILURES, MessageWriter
 from bot.slack.outbox.wanted import PostedMessage, Prose, Wanted
 from bot.slack.outbox.writer import Destination, Steps
 from bot.slack.scheduler import POST, Claim
@@ -223,7 +223,7 @@ class ProseWriter(MessageWriter):
             if message["ts"] == posted.ts if posted.ts else self.recognises(message, posted):
                 # A stream has no metadata, so count its text, less the markup that Slack may have lengthened.
                 at_least = len(re.sub(r"<[^>]*>|&\w+;|:[\w+-]+:|\u2060", "", message.get("text", "")))
-                return int(noted(message).get("end") or start + at_least)
+                return int(metadata.read(message).get("end") or start + at_least)
         return start
 
     @property
@@ -277,7 +277,11 @@ class ProseWriter(MessageWriter):
             body = list(blocks.text_sections(prose.source))
         else:
             notification, body = fallbacks.REFUSED.text, fallbacks.REFUSED.blocks
-        return {"text": notification, "blocks": body + prose.footer, "metadata": self.metadata(end=prose.end)}
+        return {
+            "text": notification,
+            "blocks": body + prose.footer,
+            "metadata": metadata.tagged(self.tag, end=prose.end),
+        }
 
     def _addition(self, prose: Prose) -> str | None:
         """None if text that is already showing has turned out to begin a mention, which must not be completed."""
