@@ -7,12 +7,13 @@ from dataclasses import replace
 import structlog
 
 from bot import clock, metrics
-from bot.slack import blocks, limits, markdown, metadata, reading
+from bot.slack import limits, markdown, metadata, reading
 from bot.slack.api import NO_UNFURLS, Json, Method, RateLimited, Refused
 from bot.slack.budget import Priority
 from bot.slack.errors import Kind
-from bot.slack.outbox import fallbacks
+from bot.slack.outbox import fallbacks, prose_forms
 from bot.slack.outbox.message import DELETE, EDIT, MOST_FAILURES, MessageWriter
+from bot.slack.outbox.prose_forms import PLAIN_TEXT, REFUSAL_NOTE
 from bot.slack.outbox.wanted import PostedMessage, Prose, Wanted
 from bot.slack.outbox.writer import Destination, Steps
 from bot.slack.scheduler import POST, Claim
@@ -25,8 +26,6 @@ CHANGE_LANE_AFTER_S = 4  # Then a growing reply moves from edits to a new stream
 FROZEN_AFTER_S = 18  # Then a growing reply continues in a new message.
 CONGESTED_AFTER_S = 1.5
 ROTATE_AFTER_S = limits.STREAM_LIFE_S - 45
-# The forms that a reply falls back through.
-MARKDOWN, PLAIN_TEXT, REFUSAL_NOTE = range(3)
 
 log = structlog.get_logger()
 
@@ -268,41 +267,24 @@ class ProseWriter(MessageWriter):
         self._shown, self.stale_since, self.failures = prose, self._writing_since, 0
 
     def _as_blocks(self, prose: Prose) -> Json:
-        notification = blocks.escape(blocks.clip(" ".join(prose.source[:300].split()), 200))
-        if not prose.source:
-            notification, body = " ".join(blocks.texts(prose.footer)), []
-        elif self.fallbacks_taken == MARKDOWN:
-            body = [{"type": "markdown", "text": markdown.defuse(prose.source + markdown.closing(prose.source))}]
-        elif self.fallbacks_taken == PLAIN_TEXT:
-            body = list(blocks.text_sections(prose.source))
-        else:
-            notification, body = fallbacks.REFUSED.text, fallbacks.REFUSED.blocks
-        return {
-            "text": notification,
-            "blocks": body + prose.footer,
-            "metadata": metadata.tagged(self.tag, end=prose.end),
-        }
-
-    def _addition(self, prose: Prose) -> str | None:
-        """None if text that is already showing has turned out to begin a mention, which must not be completed."""
-        shown, wanted = (markdown.defuse(self._shown.source if self._shown else ""), markdown.defuse(prose.source))
-        return wanted[len(shown) :] if wanted.startswith(shown) else None
+        content, tagged = prose_forms.content(prose, self.fallbacks_taken), metadata.tagged(self.tag, end=prose.end)
+        return {"text": content.text, "blocks": content.blocks, "metadata": tagged}
 
     async def _start(self) -> None:
         prose, posted = self._next(), self.posted
         assert posted and self.prose
         self._prefers_stream = False  # If this fails, a post is tried first.
         recipient = {"recipient_user_id": self.prose.reader, "recipient_team_id": self.to.identity.team}
-        if await self.create(
-            self.to.client.chat_startStream, chunks=_chunks(markdown.defuse(prose.source)), **recipient
-        ):
+        chunks = prose_forms.chunks(markdown.defuse(prose.source))
+        if await self.create(self.to.client.chat_startStream, chunks=chunks, **recipient):
             posted.streaming_since = clock.now()
             self._accepted(prose)
 
     async def _append(self) -> None:
         prose = self._next()
-        if addition := self._addition(prose):
-            await self._write(self.to.client.chat_appendStream, replace(prose, footer=[]), chunks=_chunks(addition))
+        if addition := prose_forms.addition(self._shown, prose):
+            chunks = prose_forms.chunks(addition)
+            await self._write(self.to.client.chat_appendStream, replace(prose, footer=[]), chunks=chunks)
         else:
             self._shown = None
 
@@ -310,9 +292,9 @@ class ProseWriter(MessageWriter):
         posted = self.posted
         assert posted
         prose = self._next() if self._unseen is not None and self._stream_takes_text else None
-        addition = self._addition(prose) if prose else None
+        addition = prose_forms.addition(self._shown, prose) if prose else None
         if prose and addition is not None:
-            ending = _chunks(addition + markdown.closing(prose.source))
+            ending = prose_forms.chunks(addition + markdown.closing(prose.source))
             stopped = await self._write(
                 self.to.client.chat_stopStream, prose, chunks=ending, blocks=prose.footer or None
             )
@@ -368,7 +350,3 @@ class ProseWriter(MessageWriter):
         assert self.wanted and isinstance(self.wanted.content, Prose)
         self._left_above = self.wanted.content.source.removesuffix(self._unseen or "")
         self.forget()
-
-
-def _chunks(text: str) -> list[Json] | None:
-    return [{"type": "markdown_text", "text": text}] if text else None
