@@ -71,7 +71,11 @@ class Identity:
     enterprise: str | None = None
 
     def link(self, channel: str, ts: str) -> str:
-        return f"{self.url.rstrip('/')}/archives/{channel}/p{ts.replace('.', '')}"
+        return permalink(self.url, channel, ts)
+
+
+def permalink(workspace_url: str, channel: str, ts: str) -> str:
+    return f"{workspace_url.rstrip('/')}/archives/{channel}/p{ts.replace('.', '')}"
 
 
 def name_of(method: Method[...]) -> str:

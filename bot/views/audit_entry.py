@@ -1,13 +1,13 @@
 """What goes into the audit trail: who did what, to a card as people saw it."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
 
 from bot.core.change import AuditFact
 from bot.core.task import Task
 from bot.core.turn import Turn
 from bot.store.audit import Entry
 from bot.views import approval, question
+from bot.views.format import iso_time
 
 
 def entry(team: str, task: Task, fact: AuditFact, now: float) -> Entry:
@@ -46,6 +46,6 @@ def _of_a_turn(recorded: Entry, task: Task, turn: Turn) -> Entry:
 
 
 def gap(team: str, since: float | None, now: float) -> Entry:
-    start = f"{datetime.fromtimestamp(since, UTC):%Y-%m-%dT%H:%M:%SZ}" if since else "it was made"
+    start = iso_time(since) if since else "it was made"
     detail = f"started from a backup: entries since {start} are missing"
     return Entry(now, team, "", "", "restored", "", "", "", "", [], "", detail)

@@ -1,14 +1,13 @@
 """The audit trail as rows, for the command line and for the CSV that operators get in Slack."""
 
-from datetime import UTC, datetime
 from typing import Any
 
-from bot.core.ids import TaskKey, UserId, thread_of
+from bot.core.ids import TaskKey, thread_of
 from bot.core.spend import MICROS_PER_USD
-from bot.slack.api import Identity
+from bot.slack.api import permalink
 from bot.store.audit import Line
 from bot.views import notices
-from bot.views.format import visible
+from bot.views.format import iso_time, visible
 
 _STORED = ("at", "event", "person", "choice", "place", "action", "askers", "shown", "detail", "card", "task", "team")
 COLUMNS = (*_STORED, "person_name", "asker_names", "link", "turn", "cost_usd", "cost_estimated")
@@ -24,12 +23,11 @@ def caption(month: str, entries: int) -> str:
 def row(line: Line) -> dict[str, Any]:
     entry = line.entry
     channel, root = thread_of(TaskKey(entry.task))
-    workspace = Identity(entry.team, UserId(""), line.workspace_url, frozenset())
     return {name: getattr(entry, name) for name in _STORED} | {
-        "at": f"{datetime.fromtimestamp(entry.at, UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "at": iso_time(entry.at),
         "person_name": line.names.get(entry.person, ""),
         "asker_names": [line.names.get(asker, asker) for asker in entry.askers],
-        "link": workspace.link(channel, root) if root and workspace.url else "",
+        "link": permalink(line.workspace_url, channel, root) if root and line.workspace_url else "",
         "turn": entry.turn,
         "cost_usd": None if line.micros is None else line.micros / MICROS_PER_USD,
         "cost_estimated": line.estimated,
