@@ -19,7 +19,7 @@ from bot.core.rules.turns import TurnResumed
 from bot.core.task import Task
 from bot.core.turn import Turn
 from bot.runtime.runner import TaskRunner
-from bot.views import too_large
+from bot.views import notes
 
 SHORTEST_TURN = 3
 """The message before a turn, its prompt and its reply. Each open card is one more."""
@@ -90,5 +90,5 @@ async def _read(
         except errors.TooLarge as error:
             live.history_too_large = True
             log.warning("a page of history is too large to read", limit_mb=error.limit_mb)
-            runner.commit(Say(too_large.history(error.limit_mb)))
+            runner.commit(Say(notes.history_too_large(error.limit_mb)))
             raise

@@ -62,6 +62,13 @@ def app_too_fast(limit: int) -> str:
     return f"⚠️ I haven't started this: one app can start {limit} tasks an hour."
 
 
+def history_too_large(limit_mb: int) -> str:
+    return (
+        f"⚠️ The end of this session's history is over {limit_mb} MB, which is more than I can read. "
+        "Once nothing is running, mention me with `new` to go on in a fresh session."
+    )
+
+
 def renamed(title: str) -> str:
     return f"✏️ Renamed to “{quoted(title, 400)}”."
 
