@@ -11,7 +11,6 @@ CALLS_PER_MINUTE = {
     "chat.update": 50,
     "conversations.history": 50,
     "conversations.info": 50,
-    "conversations.members": 100,
     "conversations.open": 50,
     "conversations.replies": 50,
     "files.completeUploadExternal": 100,
