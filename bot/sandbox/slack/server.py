@@ -12,7 +12,11 @@ from aiohttp import web
 from bot.sandbox.faults import Faults
 from bot.sandbox.slack import reference, validation
 from bot.sandbox.slack.delivery import Delivery
-from bot.sandbox.slack.methods import Methods, kinds_asked_for
+from bot.sandbox.slack.methods.arguments import kinds_asked_for
+from bot.sandbox.slack.methods.files import Files
+from bot.sandbox.slack.methods.messages import Messages
+from bot.sandbox.slack.methods.reading import Reading
+from bot.sandbox.slack.methods.views import Views
 from bot.sandbox.slack.rates import Rates
 from bot.sandbox.slack.workspace import BOT_TOKEN, BOT_USER, ApiError, Json, Message, Workspace
 
@@ -32,7 +36,6 @@ class _ResponseAddress:
 class SlackServer:
     def __init__(self, manifest: Json, now: Callable[[], float]) -> None:
         self.workspace = Workspace(now)
-        self.methods = Methods(self.workspace)
         self.delivery = Delivery(manifest)
         self.rates = Rates()
         self.faults = Faults()
@@ -43,6 +46,8 @@ class SlackServer:
         self.mistakes: list[str] = []
         """Calls that no correct bot would make."""
         self._addresses: dict[str, _ResponseAddress] = {}
+        messages, self._views = Messages(self.workspace), Views(self.workspace)
+        self._methods = (Reading(self.workspace), messages, Files(self.workspace, messages), self._views)
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -57,7 +62,7 @@ class SlackServer:
         """The two short-lived handles that come with a tap or a command."""
         token, now = secrets.token_hex(8), self.workspace.now()
         self._addresses[token] = _ResponseAddress(user, channel, message, now + 1800)
-        self.methods.triggers[token] = (user, now)
+        self._views.triggers[token] = (user, now)
         return {"trigger_id": token, "response_url": f"{self.workspace.url}/respond/{token}"}
 
     async def _api(self, request: web.Request) -> web.Response:
@@ -112,7 +117,8 @@ class SlackServer:
         reference.check_arguments(rule, args)
         kinds = [self.workspace.kind(args["channel"])] if "channel" in args else kinds_asked_for(args)
         reference.check_scope(rule, kinds, self.scopes)
-        answer: Json = getattr(self.methods, method.replace(".", "_"))(args)
+        name = method.replace(".", "_")
+        answer: Json = next(getattr(group, name) for group in self._methods if hasattr(group, name))(args)
         return answer
 
     async def _respond(self, request: web.Request) -> web.Response:
