@@ -36,16 +36,17 @@ class Stream:
                     frame = json.loads(event.data)
                 except (ValueError, RecursionError):
                     frame = None
-                if isinstance(frame, dict):
-                    frame.pop("output", None)  # A tool's output can be huge, and is never shown.
-                if isinstance(frame, dict) and (self._half_emoji or unicode.may_be_ill_formed(event.data)):
+                if not isinstance(frame, dict):
+                    if event.data:
+                        self.unreadable_frames += 1
+                        log.warning("skipped a frame that is not a JSON object", size=len(event.data))
+                    continue
+                frame.pop("output", None)  # A tool's output can be huge, and is never shown.
+                if self._half_emoji or unicode.may_be_ill_formed(event.data):
                     for whole in self._with_whole_emoji(frame):
                         yield unicode.loads(json.dumps(whole))
-                elif isinstance(frame, dict):
+                else:
                     yield frame
-                elif event.data:
-                    self.unreadable_frames += 1
-                    log.warning("skipped a frame that is not a JSON object", size=len(event.data))
         except httpx.HTTPError as error:
             raise Unavailable from error
 

@@ -147,9 +147,8 @@ def _date(at: int) -> str:
 
 def _link(address: str | None, label: str | None) -> str:
     if address and _SCHEME.match(address):
-        return _token(
-            with_entities(address).replace("|", "%7C"), with_entities(label) if label and label != address else None
-        )
+        target = with_entities(address).replace("|", "%7C")
+        return _token(target, with_entities(label) if label and label != address else None)
     # As a token, an address such as "@U123" would be a mention.
     return _typed(f"{label} ({address})" if label and address else label or address or "")
 

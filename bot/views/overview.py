@@ -83,9 +83,8 @@ def _task_line(identity: Identity, listed: Listed) -> str:
     line = f":{status.SIGNS[task.phase]}: {title_link(identity, task)} · {task.phase}"
     if not task.last_result or task.phase != task.last_result.phase:
         return line
-    return (
-        f"{line} · {moment(task.active_at)}\n{endings.last_words(task.last_result) if listed.readable else ''}".rstrip()
-    )
+    last_words = endings.last_words(task.last_result) if listed.readable else ""
+    return f"{line} · {moment(task.active_at)}\n{last_words}".rstrip()
 
 
 def card(identity: Identity, item: Awaited) -> list[Block]:

@@ -44,9 +44,8 @@ def line(task: Task, live: LiveState, policy: Policy) -> str:
     if live.trouble == "slack" and not task.stopped_by:
         return "⏳ Slack is slow to give me this thread. I'll start once I have read it."
     if live.trouble:
-        return "⚠️ Mobilerun isn't answering. I'll keep trying" + (
-            " to stop this." if task.stopped_by else ", and nothing is lost."
-        )
+        ending = " to stop this." if task.stopped_by else ", and nothing is lost."
+        return f"⚠️ Mobilerun isn't answering. I'll keep trying{ending}"
     if task.stopped_by:
         return "⏹️ Stopping…"
     if task.has_an_outside_turn:

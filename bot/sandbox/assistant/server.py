@@ -95,22 +95,15 @@ class AssistantServer(Chat):
             answer = await self.faults.around(name, args, request, carry_out)
             if isinstance(answer, Listen):
                 return await self._stream(request, answer)
-            return (
-                answer
-                if isinstance(answer, web.Response)
-                else web.json_response(answer)
-                if answer
-                else web.Response(status=204)
-            )
+            if isinstance(answer, web.Response):
+                return answer
+            return web.json_response(answer) if answer else web.Response(status=204)
 
         return handle
 
     async def _stream(self, request: web.Request, listen: Listen) -> web.StreamResponse:
-        response, turn, sent = (
-            web.StreamResponse(headers={"Content-Type": "text/event-stream"}),
-            listen.turn,
-            listen.skip,
-        )
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        turn, sent = listen.turn, listen.skip
         self.streams[connection := request.transport] = True
         with suppress(ConnectionError):
             await response.prepare(request)

@@ -100,9 +100,8 @@ class SlackServer:
         self.calls[method] += 1
         try:
             answer = {"ok": True} | self._carry_out(method, tokens, args)
-            if method == "chat.postMessage" and {
-                str(args.get(flag)).lower() for flag in ("unfurl_links", "unfurl_media")
-            } != {"false"}:
+            no_unfurls = all(str(args.get(flag)).lower() == "false" for flag in ("unfurl_links", "unfurl_media"))
+            if method == "chat.postMessage" and not no_unfurls:
                 self.mistakes.append("chat.postMessage: links would unfurl")
         except (ApiError, KeyError) as failure:
             error = failure if isinstance(failure, ApiError) else ApiError("invalid_arguments", f"no {failure}")

@@ -26,11 +26,9 @@ class Lanes:
         edits, streams = others.count(False), others.count(True)
         # Streams have twice the budget, so they take two replies for each one on edits.
         has_room = streams < 2 * (edits + 1)
-        return (
-            (has_room or streams < 2 * FRESH_ON_EDITS)
-            if ids.is_direct_message(channel)
-            else has_room and edits >= FRESH_ON_EDITS
-        )
+        if ids.is_direct_message(channel):
+            return has_room or streams < 2 * FRESH_ON_EDITS
+        return has_room and edits >= FRESH_ON_EDITS
 
     def grew(self, reply: int, *, streams: bool) -> None:
         self._growing[reply] = streams
