@@ -108,13 +108,13 @@ class Assistant:
         try:
             return await first(session_id, limit, urgent)
         except (Gone, Rejected) as error:
-            if _is_no_matter_of_address(error):
+            if _is_the_same_at_either_address(error):
                 raise
             first_error = error
         try:
             history = await second(session_id, limit, urgent)
         except (Gone, Rejected) as error:
-            if _is_no_matter_of_address(error) or isinstance(error, Gone) == isinstance(first_error, Gone):
+            if _is_the_same_at_either_address(error) or isinstance(error, Gone) == isinstance(first_error, Gone):
                 raise
             # Either error may be about the address, so the session list decides whether the session is gone.
             gone, rejected = (error, first_error) if isinstance(error, Gone) else (first_error, error)
@@ -160,7 +160,7 @@ class Assistant:
         return history.sized(size)
 
 
-def _is_no_matter_of_address(error: Gone | Rejected) -> bool:
+def _is_the_same_at_either_address(error: Gone | Rejected) -> bool:
     return isinstance(error, TooLarge) or error.code == "session_machine_replaced"
 
 
