@@ -17,7 +17,7 @@ log = structlog.get_logger()
 class AssistantError(Exception):
     may_have_taken_effect = False
     obstacle: Obstacle = "rejected"
-    """Its name in a task, if trying again cannot cure it."""
+    """What a task records as the obstacle, if trying again cannot cure the error."""
 
     def __init__(
         self, status: int | None = None, retry_after_s: float = 0, code: str | None = None, reason: str = ""

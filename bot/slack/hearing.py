@@ -5,7 +5,7 @@ import asyncio
 from bot import clock
 
 LONG_SILENCE_S = 240
-"""A longer one may hide a lost event. Slack's last retry makes up for a shorter break."""
+"""A longer silence may hide a lost event. After a shorter break, Slack's last retry still delivers it."""
 DELIVERED_WITHIN_S = 10
 """A message that takes longer shows that events have been lost."""
 
@@ -34,7 +34,7 @@ class Hearing:
         self.heard_at = now
 
     def heard_message(self, written_at: float) -> None:
-        """Slack's retry of one that was written during a long silence shows that the workspace was not just quiet."""
+        """A message that was written during a long silence, and arrives only now, shows that the bot was deaf."""
         if self.interrupted_at < written_at < self._silence_ended_at - DELIVERED_WITHIN_S:
             self.found_deaf()
 

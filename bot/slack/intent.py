@@ -65,7 +65,7 @@ _PIECE = re.compile(
     r"(?P<someone><(?:@|!subteam\^|!here|!channel|!everyone)[^<>]*>(?!['’]s))"
     r"|(?P<emoji>(?::|&#58;)[\w+-]+:|[:;]-?[DP]\b|[\u2300-\u23ff\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff])"
     r"|&(?:gt|lt);"
-    # A bar is a word, so that a table's cell is no clause. So is all of stop.sh or stop-loss.
+    # A bar counts as a word, so that "stop" in a table's cell is no stop. stop.sh and stop-loss are one word each.
     r"|(?P<word><[^<>]*>|\||[^\W_]+(?:['’._/-][^\W_]+)*)"
     r"|(?P<pause>[,.!?;:\n()…—–‼⁉，。！？；：、]|&#58;|-(?=\s)|--)"
 )

@@ -58,7 +58,7 @@ class SocketMode:
             with suppress(TimeoutError):
                 async with asyncio.timeout(CONNECT_WITHIN_S):
                     await client.connect()  # type: ignore[no-untyped-call]
-            # A missed pong closes the socket. Two looks in a row let the SDK make Slack's routine refresh.
+            # A missed pong closes the socket. So does Slack's routine refresh, so it must be found closed twice.
             was_connected, opened_at = False, clock.now()
             while (connected := await client.is_connected()) or was_connected:
                 self.connected = was_connected = connected

@@ -11,7 +11,7 @@ TWIN_WITHIN_S = 1
 
 
 class Twins:
-    """Both have one identity, so the inbox keeps whichever is stored first. This lets the `message` be first."""
+    """The two events have one identity, so the inbox keeps only the first. This lets the `message` be first."""
 
     def __init__(self) -> None:
         self._stored: TTLCache[str, asyncio.Event] = TTLCache(10_000, 10 * TWIN_WITHIN_S, clock.monotonic)

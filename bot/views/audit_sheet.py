@@ -12,7 +12,7 @@ from bot.views.format import iso_time, visible
 _STORED = ("at", "event", "person", "choice", "place", "action", "askers", "shown", "detail", "card", "task", "team")
 COLUMNS = (*_STORED, "person_name", "asker_names", "link", "turn", "cost_usd", "cost_estimated")
 ENCODING = "utf-8-sig"
-"""Its mark tells Excel that the file is UTF-8."""
+"""The byte-order mark tells Excel that the file is UTF-8."""
 SENT = notices.paragraphs("🧾 I sent you the audit trail by direct message.")
 
 

@@ -74,7 +74,7 @@ def says(reason: str) -> str:
 
 
 def in_mobileruns_words(reason: str) -> str:
-    """To end a sentence of ours with, if it gave a reason."""
+    """To append to a sentence of ours. Empty if Mobilerun gave no reason."""
     return f" {says(reason)}" if reason else ""
 
 

@@ -19,7 +19,7 @@ class Segment(BaseModel):
     """The code fence or table header that the message before it left open."""
     version: int = 0
     digest: str | None = None
-    """Of its text, once the next segment has begun. It shows whether that text was retracted later."""
+    """A digest of its text, set once the next segment has begun. It reveals a later retraction."""
     posted: PostedMessage | None = None
     """Kept here once the outbox is done with the message."""
 
@@ -40,7 +40,7 @@ class Layout(BaseModel):
 
     @classmethod
     def after(cls, shown: ShownText | None) -> "Layout":
-        """If the text turns out to begin otherwise, `revise` has all of it posted."""
+        """Starts below text that Slack already shows. If the reply begins otherwise, `revise` has it all posted."""
         if not (shown and shown.length):
             return cls()
         return cls(settled=[Segment(start=0, digest=shown.digest)], segments=[Segment(start=shown.length)])

@@ -79,7 +79,8 @@ def awaits_unfurl(post: Post) -> bool:
 
 
 def compose(task: Task, names: Mapping[str, str], quoted: Quotes, files: Sequence[tuple[str, str | None]]) -> str:
-    requests = [request for request in task.waiting if not request.nudge] or task.waiting[:1]  # Any message wakes it.
+    # A nudge is sent only by itself, since any real message wakes the assistant too.
+    requests = [request for request in task.waiting if not request.nudge] or task.waiting[:1]
     first = requests[0]
     signed = len(requests) > 1 or not (first.post.user == task.participants.starter or first.nudge or first.post.app)
     parts = [_LOST_SESSION] if task.session.needs_handoff else []

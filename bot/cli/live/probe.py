@@ -52,7 +52,7 @@ class Probe:
         return True
 
     async def follow(self, enough: Callable[[Reply], object] = lambda _reply: False) -> None:
-        """Read until that, or a new card, or the end. A turn that is only slow, or wants an approval, shows nothing."""
+        """Read until `enough`, a new card or the end. A slow turn, or one that wants an approval, is `NotChecked`."""
         known = len(self.reply.asks)
         try:
             await self.read_until(lambda reply: enough(reply) or len(reply.asks) > known)

@@ -132,7 +132,7 @@ class Chat:
 
     def answer(self, args: Json) -> Json:
         answers, card = args["answers"], self._card(args["questionId"])
-        if self._answered.get(args.get("idempotency_key")) == answers:  # The guide: such a repeat is coalesced.
+        if self._answered.get(args.get("idempotency_key")) == answers:  # Mobilerun coalesces such a repeat.
             return {"ok": True}
         asked = card.part["input"].get("questions") if card and isinstance(card.part["input"], dict) else None
         well_formed = all(

@@ -36,7 +36,7 @@ class MessageWriter(Writer):
         self.wanted: Wanted | None = None
         self.priority = Priority.PROMPT
         self.post_from: float | None = None
-        """When it may be posted; None while a message that comes before it has not been."""
+        """When it may be posted. None while a message above it is still to be posted."""
         self.response_url: str | None = None
         self.stale_since = clock.monotonic()
         self.given_up = False
