@@ -65,7 +65,8 @@ async def _examine(settings: Settings, report: Report, *, live: bool) -> None:
                 database = Database(locate(settings, identity.bot_user if identity else None))
                 stack.push_async_callback(database.close)
                 if in_use := await database.vet(identity.bot_user if identity else None):
-                    always_allowed = {entry.action for entry in await Audit(database).lasting_approvals()}
+                    trail = await Audit.of_any_format(database)
+                    always_allowed = {entry.action for entry in await trail.lasting_approvals()}
                 found.append(_describe(database, in_use=in_use))
         with report.line("Policy") as found:
             policy = Policy.load(settings.policy_file, settings.approvers)

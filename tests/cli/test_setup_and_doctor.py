@@ -1,13 +1,15 @@
 import asyncio
 import os
+import sqlite3
 import stat
 import termios
+from contextlib import closing
 
 from dotenv import dotenv_values
 
 from bot.sandbox.assistant.script import ask_approval, emit, say
 from tests.support.live import play_along
-from tests.support.process import PROGRAM, command, environment
+from tests.support.process import PROGRAM, ROOT, command, environment
 from tests.support.slack_client import until
 
 ADDRESSES = ("SLACK_API_URL", "MOBILERUN_BASE_URL")
@@ -82,6 +84,12 @@ async def test_doctor_passes_a_sound_set_up_and_archives_its_live_session(sandbo
     assert await doctor(sandbox, tmp_path, "--live") == (0, [])
     assert [session.status for session in assistant.sessions.values()] == ["archived"]
     assert list(tmp_path.iterdir()) == []
+
+
+async def test_doctor_reads_a_store_that_has_not_been_migrated_yet(sandbox, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "bot.db")) as store:
+        store.executescript((ROOT / "tests/store/formats/0001.sql").read_text(encoding="utf-8"))
+    assert await doctor(sandbox, tmp_path) == (0, [])
 
 
 async def test_doctor_gives_each_fault_a_line_with_its_fix(sandbox, slack, tmp_path):
