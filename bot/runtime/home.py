@@ -183,11 +183,8 @@ class Home:
         return []
 
     async def _tasks_of(self, user: UserId, authority: Authority) -> list[Listed]:
-        tasks = {}
-        for record in await self._services.records.recent(user, overview.MOST_TASKS):
-            with suppress(ValueError):
-                task = task_json.load(record)
-                tasks[task.key] = task
+        stored = map(task_json.load_if_readable, await self._services.records.recent(user, overview.MOST_TASKS))
+        tasks = {task.key: task for task in stored if task}
         tasks |= {key: runner.task for key, runner in self._runners.items()}
         theirs = (task for task in tasks.values() if user in task.participants.everyone)
         newest_first = sorted(theirs, key=lambda task: -task.active_at)

@@ -11,7 +11,6 @@ import structlog
 from bot import clock
 from bot.background import woken
 from bot.core.ids import ChannelId, TaskKey, is_direct_message, thread_of
-from bot.core.task import Task
 from bot.runtime.catch_up.gaps import REACH_S, Progress
 from bot.runtime.catch_up.reader import threads_with_replies
 from bot.runtime.runner import TaskRunner
@@ -84,7 +83,8 @@ class CatchUp:
         since, listed = gaps.since, False
         busy = [runner.task for runner in self._runners.values() if runner.task.busy]
         threads = deque(task.key for task in sorted(busy, key=lambda task: not task.open_cards))
-        held = {task.key: task for task in map(_readable, await self._threads.records_with_held_requests()) if task}
+        with_holds = map(task_json.load_if_readable, await self._threads.records_with_held_requests())
+        held = {task.key: task for task in with_holds if task}
         active = await self._threads.active_since(began - REACH_S)
         # No listing of the last week shows the replies to an older root.
         old = [key for key in active if float(thread_of(key)[1]) < began - REACH_S]
@@ -151,9 +151,3 @@ async def _each(queue: deque[T], read: Callable[[T], Awaitable[None]]) -> list[T
     unread = list(queue)
     queue.clear()
     return unread
-
-
-def _readable(record: str) -> Task | None:
-    with suppress(ValueError):
-        return task_json.load(record)
-    return None
