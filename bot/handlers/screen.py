@@ -25,7 +25,6 @@ from bot.slack import buttons
 from bot.slack.events import ButtonTapped
 from bot.slack.outbox.wanted import Wanted
 from bot.store.audit import Entry
-from bot.store.records import Changes
 from bot.views import audit_entry
 from bot.views import phones as views
 
@@ -124,7 +123,7 @@ class Screens:
         with suppress(NotPosted):  # The outbox has logged why.
             await services.messenger.post_once(key, None, Wanted("picker", picker, to=caller.user))
             caller.point_to_direct_messages(services.messenger, views.PICK_THERE)
-        services.commits.add(key, lambda: Changes(documents={key: None}))
+        services.commits.store_document(key, None)
 
     def _entry(self, event: AuditEvent, look: _Look, why: str = "") -> Entry:
         phone = f"{look.device.name} ({look.device.id})" if look.device else ", ".join(look.meant.references)

@@ -57,6 +57,14 @@ class Commits:
         self.add(key, snapshot, on_stored=lambda: None if done.cancelled() else done.set_result(None))
         return done
 
+    def store_document(self, key: str, body: str | None) -> asyncio.Future[None]:
+        """None removes it. It is written whether or not the result is awaited."""
+        return self.stored(key, lambda: Changes(documents={key: body}))
+
+    def next_flush(self) -> asyncio.Future[None]:
+        """Done once all that has been added so far, under any key, has been offered to the store."""
+        return self.stored("")
+
     def take_unwritable(self) -> dict[str, list[int]]:
         """Gives up the keys that the store keeps refusing while it takes others. Each comes with its events."""
         keys = [key for key, refusals in self._refusals.items() if refusals >= MOST_REFUSALS]

@@ -12,7 +12,6 @@ from bot.runtime.services import Services
 from bot.slack import buttons, payloads, reading
 from bot.slack.api import Json, Refused, Slack, until_slack_answers
 from bot.slack.budget import Priority
-from bot.store.records import Changes
 from bot.views import card_outcome
 
 DOCUMENT = "dead-cards"
@@ -36,7 +35,7 @@ async def retire(services: Services) -> None:
     for channel in channels:
         with suppress(Refused):
             await until_slack_answers(_retire_in, services, channel, dead)
-    await services.commits.stored(DOCUMENT, lambda: Changes(documents={DOCUMENT: None}))
+    await services.commits.store_document(DOCUMENT, None)
 
 
 async def _retire_in(services: Services, channel: ChannelId, dead: DeadCards) -> None:

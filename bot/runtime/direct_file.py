@@ -14,7 +14,6 @@ from bot.runtime.services import Services
 from bot.slack import files
 from bot.slack.api import SlackError
 from bot.store.audit import Entry
-from bot.store.records import Changes
 
 TRIES, TRIES_WHILE_SLACK_IS_DOWN = 2, 6
 CLOCK_SKEW_S = 300
@@ -49,8 +48,8 @@ class DirectFile:
             file_id: str
             file_id, _ = await asyncio.gather(self._retrying(upload), self._services.directory.direct_channel(self._to))
             uploaded = _Uploaded(file_id=file_id, comment=comment, at=clock.now())
-            document: dict[str, str | None] = {self._key: uploaded.model_dump_json()}
-            await self._services.commits.stored(self._key, lambda: Changes(documents=dict(document), entries=[entry]))
+            self._services.commits.add(self._key, entries=[entry])
+            await self._services.commits.store_document(self._key, uploaded.model_dump_json())
             await self._share(uploaded, may_be_there=False)
 
     async def _share(self, uploaded: _Uploaded, *, may_be_there: bool) -> None:
@@ -77,4 +76,4 @@ class DirectFile:
 
     def _forget(self) -> None:
         """The caller then ends its event without waiting for anything, so both are stored in one commit."""
-        self._services.commits.add(self._key, lambda: Changes(documents={self._key: None}))
+        self._services.commits.store_document(self._key, None)

@@ -20,7 +20,6 @@ from bot.slack.outbox.wanted import PostedMessages, Wanted
 from bot.slack.outbox.writer import Destination, Owner
 from bot.store.documents import Documents
 from bot.store.inbox import Inbox
-from bot.store.records import Changes
 
 RESPONSE_TRIES = 60
 """They span most of the 30 minutes for which a `response_url` works."""
@@ -103,4 +102,5 @@ class Messenger:
 
     def finish(self, key: str, event: int) -> None:
         """Mark the event as handled, and forget what was posted for it."""
-        self._commits.add(key, lambda: Changes(documents={key: None}), event=event)
+        self._commits.add(key, event=event)
+        self._commits.store_document(key, None)

@@ -74,7 +74,7 @@ class Meter:
 
     async def up_to_date(self, task: Task) -> list[TurnCost]:
         """The task's turns, after reading its session and the last one that has a turn unread, as after `new`."""
-        await self._commits.stored("")
+        await self._commits.next_flush()
         turns = await self._spend.of_task(task.key)
         left = [SessionId(turn.session) for turn in turns if not turn.read_at and turn.session != task.session.id]
         await asyncio.gather(*map(self.read, filter(None, [task.session.id, *left[-1:]])))
@@ -115,7 +115,7 @@ class Meter:
                 await self._budget.recount()
 
     async def _share_out(self, sessions: Sequence[Session], running: Mapping[SessionId | None, str], at: float) -> bool:
-        await self._commits.stored("")  # So that the store has every turn that has begun.
+        await self._commits.next_flush()  # So that the store has every turn that has begun.
         turns: defaultdict[str, list[TurnCost]] = defaultdict(list)
         for turn in await self._spend.of_sessions([each.id for each in sessions]):
             turns[turn.session].append(turn)

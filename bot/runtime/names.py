@@ -18,7 +18,7 @@ FRESH_S = 7 * 86400
 
 async def keep_names(services: Services) -> None:
     commits = services.commits
-    commits.add(WORKSPACE_URL, lambda: Changes(documents={WORKSPACE_URL: services.identity.url}))
+    commits.store_document(WORKSPACE_URL, services.identity.url)
     learned_at = {name.id: name.at for name in await services.audit.names()}
     last_id = 0
     while True:

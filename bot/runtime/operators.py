@@ -9,7 +9,6 @@ from bot.core.ids import TaskKey, thread_of
 from bot.runtime.alerts import Alert
 from bot.runtime.services import Services
 from bot.slack.api import Refused, until_slack_answers
-from bot.store.records import Changes
 from bot.views import alerts as words
 
 DOCUMENT = "alerts"
@@ -46,7 +45,7 @@ class Operators:
                 self._alerts.report(stored.alert.problem, stored.advice, stored.alert.task)
         for about, markup in (await self._services.documents.starting_with(NOTE)).items():
             await self._tell(about, markup)
-            await self._store(NOTE + about, None)
+            await self._services.commits.store_document(NOTE + about, None)
         while True:
             await self._tell_what_is_new()
             await self._tell_what_is_over()
@@ -88,10 +87,8 @@ class Operators:
             await self._save()
 
     async def _save(self) -> None:
-        await self._store(DOCUMENT, _STORED.dump_json(list(self._raised.values())).decode() if self._raised else None)
-
-    async def _store(self, key: str, body: str | None) -> None:
-        await self._services.commits.stored(key, lambda: Changes(documents={key: body}))
+        body = _STORED.dump_json(list(self._raised.values())).decode() if self._raised else None
+        await self._services.commits.store_document(DOCUMENT, body)
 
     def _link(self, alert: Alert) -> str | None:
         return self._services.identity.link(*thread_of(TaskKey(alert.task))) if alert.task else None

@@ -18,7 +18,6 @@ from bot.runtime.personal import PersonalMessages
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
 from bot.slack.api import SlackError
-from bot.store.records import Changes
 from bot.views.thread import FEW_COPIES
 
 EARLY = 0.25
@@ -118,7 +117,7 @@ class Reminders:
                 enough = await self._services.authority.enough_may_approve(runner.task, terms)
                 runner.commit(ApproversChanged(card.id, too_few=not enough))
         self._approvers = now
-        self._services.commits.add(_APPROVERS, lambda: Changes(documents={_APPROVERS: json.dumps(now)}))
+        self._services.commits.store_document(_APPROVERS, json.dumps(now))
 
     async def _read_approvers(self) -> dict[str, list[UserId]]:
         policy = self._services.policy

@@ -9,7 +9,6 @@ from bot.assistant import errors
 from bot.core.ids import SessionId, TaskKey, UserId, thread_of
 from bot.core.notices import SetAside
 from bot.runtime.services import Services
-from bot.store.records import Changes
 from bot.views import alerts, notices
 
 DOCUMENT = "set-aside:"
@@ -32,4 +31,4 @@ async def give_up_on(services: Services, key: TaskKey, record: str) -> None:
         )
         with suppress(errors.AssistantError):
             await retrying(services.assistant.abort, SessionId(session[1]), None)
-    services.commits.add(done, lambda: Changes(documents={done: "{}"}))
+    services.commits.store_document(done, "{}")

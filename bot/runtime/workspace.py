@@ -94,7 +94,7 @@ class Workspace:
             async with asyncio.timeout(DRAIN_S):
                 for runner in list(self._runners.values()):
                     await runner.until(none_in_flight)
-                await self._services.commits.stored("")
+                await self._services.commits.next_flush()
 
     def changed(self, task: Task) -> None:
         for tell in self.on_changed:

@@ -11,7 +11,6 @@ from bot.core.ids import SessionId, TaskKey
 from bot.runtime import history
 from bot.runtime.services import Services
 from bot.runtime.workspace import Workspace
-from bot.store.records import Changes
 
 DOCUMENT = "watcher"
 LOOKS_AT_ONCE = 8
@@ -48,8 +47,8 @@ class Watcher:
         await asyncio.gather(*(self._look(sessions[SessionId(each)], TaskKey(keys[each])) for each in keys))
         self._seen_up_to = max([self._seen_up_to, *(each.last_active_at or "" for each in sessions.values())])
         if self._seen_up_to != self._stored and self._again <= followed:  # Or a restart would forget a failed look.
-            stored = self._stored = self._seen_up_to
-            self._services.commits.add(DOCUMENT, lambda: Changes(documents={DOCUMENT: stored}))
+            self._stored = self._seen_up_to
+            self._services.commits.store_document(DOCUMENT, self._stored)
 
     def _is_news(self, session: Session) -> bool:
         return bool(self._seen_up_to) and (session.last_active_at or "") > self._seen_up_to

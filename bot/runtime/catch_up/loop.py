@@ -22,7 +22,6 @@ from bot.slack.errors import Kind
 from bot.slack.hearing import LONG_SILENCE_S, Hearing
 from bot.store import task_json
 from bot.store.database import StoreError
-from bot.store.records import Changes
 from bot.store.threads import Threads
 
 DOCUMENT = "catch-up"
@@ -74,7 +73,7 @@ class CatchUp:
 
     async def _save(self) -> None:
         if (body := self._gaps.progress.model_dump_json()) != self._saved:
-            await self._services.commits.stored(DOCUMENT, lambda: Changes(documents={DOCUMENT: body}))
+            await self._services.commits.store_document(DOCUMENT, body)
             self._saved = body
 
     async def _read_everything(self) -> None:
