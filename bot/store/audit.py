@@ -3,13 +3,14 @@
 import json
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Self
 
-from sqlalchemy import ColumnElement, Executable, Text, cast, func, inspect, or_, select
+from sqlalchemy import ColumnElement, Text, cast, func, inspect, or_, select
 
 from bot.core.change import AuditEvent
 from bot.store.database import Database
-from bot.store.schema import audit, documents, names, turns
+from bot.store.documents import Documents
+from bot.store.schema import audit, names, turns
 
 WORKSPACE_URL = "workspace_url"
 """The key of the document that holds it."""
@@ -68,7 +69,7 @@ class Audit:
     ) -> AsyncIterator[Line]:
         """`person` finds what they did and what they asked for. `action` may hold `*`."""
         ends = select(func.min(audit.c.id), func.max(audit.c.id)).where(*_between(audit.c.at, since, until))
-        [(first_id, last_id)] = await self._rows(ends)
+        [(first_id, last_id)] = await self._database.rows(ends)
         if first_id is None:
             return
         # The sum keeps the index on `at` unused. With it, the whole period would be sorted again for each page.
@@ -86,13 +87,13 @@ class Audit:
                 yield Line(entry, known, url, *costs.get(entry.turn, (None, False)))
 
     async def names(self) -> list[Name]:
-        return [] if self._first_format else [Name(*row) for row in await self._rows(select(names))]
+        return [] if self._first_format else [Name(*row) for row in await self._database.rows(select(names))]
 
     async def people_after(self, last_id: int) -> tuple[list[str], int]:
         """Everyone in the later entries, the latest first, and the id to go on from."""
         askers, newest = cast(audit.c.askers, Text), func.max(audit.c.id)
         query = select(audit.c.person, askers, newest).where(audit.c.id > last_id).group_by(audit.c.person, askers)
-        rows = await self._rows(query.order_by(newest.desc()))
+        rows = await self._database.rows(query.order_by(newest.desc()))
         people = (each for person, asked, _ in rows for each in [person, *json.loads(asked)] if each)
         return list(dict.fromkeys(people)), rows[0][2] if rows else last_id
 
@@ -110,13 +111,12 @@ class Audit:
         return list({entry.action: entry for granted in by_card.values() for entry in granted}.values())
 
     async def _workspace_url(self) -> str:
-        query = select(documents.c.body).where(documents.c.key == WORKSPACE_URL)
-        return "" if self._first_format else "".join(url for (url,) in await self._rows(query))
+        return "" if self._first_format else await Documents(self._database).get(WORKSPACE_URL) or ""
 
     async def _costs(self, ids: Sequence[str]) -> dict[str, tuple[int | None, bool]]:
         """A cost that was last read while its turn ran is only an estimate."""
         query = select(turns.c.id, turns.c.micros, turns.c.estimated, turns.c.read_at).where(turns.c.id.in_(ids))
-        rows = await self._rows(query) if ids else []
+        rows = await self._database.rows(query) if ids else []
         return {row.id: (row.micros, row.estimated or (row.micros is not None and not row.read_at)) for row in rows}
 
     async def _entries(self, *conditions: ColumnElement[bool]) -> AsyncIterator[Entry]:
@@ -128,15 +128,11 @@ class Audit:
         columns = [audit.c[each.name] for each in fields(Entry) if not (self._first_format and each.name == "turn")]
         while True:
             page = select(audit.c.id, *columns).where(audit.c.id > after_id, *conditions).order_by(audit.c.id)
-            rows = await self._rows(page.limit(_PAGE))
+            rows = await self._database.rows(page.limit(_PAGE))
             yield [Entry(*row[1:]) for row in rows]
             if len(rows) < _PAGE:
                 return
             after_id = rows[-1].id
-
-    async def _rows(self, query: Executable) -> Sequence[Any]:
-        async with self._database.transaction(one_statement=True) as connection:
-            return (await connection.execute(query)).all()
 
 
 def _between(at: ColumnElement[float], since: float | None, until: float | None) -> list[ColumnElement[bool]]:

@@ -5,13 +5,13 @@ import math
 import secrets
 import sqlite3
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
 import structlog
-from sqlalchemy import URL, Connection, Table, event, func, inspect, select, text
+from sqlalchemy import URL, Connection, Executable, Table, event, func, inspect, select, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DisconnectionError, SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
@@ -47,6 +47,10 @@ class Database:
     async def transaction(self, *, one_statement: bool = False) -> AsyncIterator[AsyncConnection]:
         async with store_errors(), self.engine.connect() as connection, begun(connection, one_statement):
             yield connection
+
+    async def rows(self, query: Executable) -> Sequence[Any]:
+        async with self.transaction(one_statement=True) as connection:
+            return (await connection.execute(query)).all()
 
     async def prepare(self, team: str, bot_user: str) -> None:
         """Create or migrate the store, and claim it for this bot."""

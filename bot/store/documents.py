@@ -11,12 +11,10 @@ class Documents:
         self._database = database
 
     async def get(self, key: str) -> str | None:
-        async with self._database.transaction(one_statement=True) as connection:
-            body: str | None = await connection.scalar(select(documents.c.body).where(documents.c.key == key))
-        return body
+        rows = await self._database.rows(select(documents.c.body).where(documents.c.key == key))
+        return rows[0].body if rows else None
 
     async def starting_with(self, prefix: str) -> dict[str, str]:
         """By the rest of their keys."""
         query = select(documents).where(documents.c.key.startswith(prefix, autoescape=True))
-        async with self._database.transaction(one_statement=True) as connection:
-            return {key.removeprefix(prefix): body for key, body in await connection.execute(query)}
+        return {key.removeprefix(prefix): body for key, body in await self._database.rows(query)}

@@ -48,20 +48,17 @@ class Inbox:
     async def identities_of(self, task: str) -> dict[str, bool]:
         """The task's events, each with whether it has been handled."""
         its = select(events.c.identity, events.c.payload.is_(None)).where(events.c.task == task)
-        async with self._database.transaction(one_statement=True) as connection:
-            return {identity: handled for identity, handled in await connection.execute(its)}  # noqa: C416
+        return dict(await self._database.rows(its))
 
     async def identities_since(self, prefix: str, since: float) -> list[str]:
         recent = select(events.c.identity).where(events.c.received_at > since, events.c.identity.startswith(prefix))
-        async with self._database.transaction(one_statement=True) as connection:
-            return list(await connection.scalars(recent))
+        return [row.identity for row in await self._database.rows(recent)]
 
     async def identities_before(self, identity: str, task: str) -> list[str]:
         """The task's latest events among those that arrived before this one."""
         its_id = select(events.c.id).where(events.c.identity == identity).scalar_subquery()
         earlier = select(events.c.identity).where(events.c.task == task, events.c.id < its_id)
-        async with self._database.transaction(one_statement=True) as connection:
-            return list(await connection.scalars(earlier.order_by(events.c.id.desc()).limit(100)))
+        return [row.identity for row in await self._database.rows(earlier.order_by(events.c.id.desc()).limit(100))]
 
     async def forget_old(self) -> None:
         old = delete(events).where(events.c.received_at < clock.now() - REMEMBER_S, events.c.payload.is_(None))

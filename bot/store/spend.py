@@ -31,8 +31,8 @@ class Spend:
     async def between(self, since: float, until: float) -> int:
         """A turn counts at the time that it began."""
         query = select(func.sum(turns.c.micros)).where(turns.c.at >= since, turns.c.at < until)
-        async with self._database.transaction(one_statement=True) as connection:
-            return int(await connection.scalar(query) or 0)
+        [(micros,)] = await self._database.rows(query)
+        return int(micros or 0)
 
     async def totals(self, since: float, until: float, person: str | None) -> list[Total]:
         """For each set of askers in each channel."""
@@ -41,11 +41,9 @@ class Spend:
         query = query.where(turns.c.at >= since, turns.c.at < until).group_by(turns.c.askers, turns.c.channel)
         if person:
             query = query.where((" " + turns.c.askers + " ").contains(f" {person} ", autoescape=True))
-        async with self._database.transaction(one_statement=True) as connection:
-            rows = await connection.execute(query)
+        rows = await self._database.rows(query)
         return [Total(askers, channel, int(count), int(micros or 0)) for askers, channel, count, micros in rows]
 
     async def _turns(self, condition: ColumnElement[bool]) -> list[TurnCost]:
-        async with self._database.transaction(one_statement=True) as connection:
-            rows = await connection.execute(select(turns).where(condition).order_by(turns.c.at))
+        rows = await self._database.rows(select(turns).where(condition).order_by(turns.c.at))
         return [TurnCost(*row) for row in rows]

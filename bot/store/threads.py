@@ -21,11 +21,7 @@ class Threads:
         unhandled = select(events.c.task, literal(False), events.c.payload).where(
             events.c.task.in_(keys), events.c.payload.is_not(None), _IS_A_MENTION
         )
-        async with self._database.transaction(one_statement=True) as connection:
-            return [
-                (key, is_record, body)
-                for key, is_record, body in await connection.execute(records.union_all(unhandled))
-            ]
+        return [tuple(row) for row in await self._database.rows(records.union_all(unhandled))]
 
     async def mentioned_since(self, since: float) -> set[TaskKey]:
         return set(await self._keys(select(events.c.task).where(events.c.received_at > since, _IS_A_MENTION)))
@@ -39,9 +35,7 @@ class Threads:
     async def records_with_held_requests(self) -> list[str]:
         """Only a hold has an obstacle, and the search spares parsing a week's other records."""
         query = select(tasks.c.state).where(tasks.c.tidy_at.is_not(None), tasks.c.state.contains('"obstacle":'))
-        async with self._database.transaction(one_statement=True) as connection:
-            return list(await connection.scalars(query))
+        return [row.state for row in await self._database.rows(query)]
 
     async def _keys(self, query: Select[str]) -> list[TaskKey]:
-        async with self._database.transaction(one_statement=True) as connection:
-            return list(map(TaskKey, await connection.scalars(query)))
+        return [TaskKey(key) for (key,) in await self._database.rows(query)]
