@@ -111,6 +111,10 @@ class Policy:
             return replace(terms, approvals=2)  # Any one approver may be an asker whom the bot does not know of.
         return replace(terms, always=False) if task.session.app else terms
 
+    def approvers_of_open_cards(self, task: Task) -> list[str]:
+        open_terms = filter(None, (self.terms_of(task, card) for card in task.open_cards))
+        return [approver for terms in open_terms for approver in terms.approvers]
+
     def barring_approvers(self, channel: str) -> tuple[str, ...]:
         """Those who would lose a right to approve in this channel if their words entered a session."""
         barring = [rule for rule in self.rules if not rule.askers_may_approve and rule.applies_in(channel)]

@@ -90,8 +90,7 @@ class Screens:
 
     async def _check_right(self, user: UserId, task: Task) -> None:
         authority, policy = self._services.authority, self._services.policy
-        open_terms = filter(None, (policy.terms_of(task, card) for card in task.open_cards))
-        if await authority.is_among(user, [approver for terms in open_terms for approver in terms.approvers]):
+        if await authority.is_among(user, policy.approvers_of_open_cards(task)):
             return
         await authority.requester(user, task.channel)
         if not (await authority.is_among(user, policy.approvers) or await self._is_full_member(user)):

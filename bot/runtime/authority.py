@@ -59,8 +59,7 @@ class Authority:
         if rights.may_stop(task, Actor(user)):
             return Actor(user)
         actor = await self.actor(user, task, in_the_thread=in_the_thread)
-        open_terms = filter(None, (self._policy.terms_of(task, card) for card in task.open_cards))
-        listed = [approver for terms in open_terms for approver in terms.approvers]
+        listed = self._policy.approvers_of_open_cards(task)
         return actor if rights.may_stop(task, actor) else replace(actor, may_decide=await self.is_among(user, listed))
 
     async def requester(self, user: UserId, channel: ChannelId) -> Actor:
