@@ -67,6 +67,11 @@ class Task:
         return self.requests.waiting
 
     @property
+    def maybe_sent(self) -> tuple[Request, ...]:
+        """The requests of a send that is not known to have arrived."""
+        return self.send.attempt.requests if isinstance(self.send, MaybeSent) else ()
+
+    @property
     def askers_waiting(self) -> tuple[UserId, ...]:
         """Askers whose message waits for the turn to end. It may change their mind about an open card."""
         return tuple(user for user in authors(self.waiting) if user in self.askers)

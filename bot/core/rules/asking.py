@@ -188,8 +188,7 @@ def enqueue(change: Change, *requests: Request) -> None:
 
 def _unsent_chars(task: Task) -> int:
     """A send that turns out not to have arrived goes again with what waits."""
-    in_doubt = task.send.attempt.requests if isinstance(task.send, MaybeSent) else ()
-    return sum(request.chars for request in (*task.requests.all, *in_doubt))
+    return sum(request.chars for request in (*task.requests.all, *task.maybe_sent))
 
 
 def _too_much_text(task: Task) -> Refusal | None:

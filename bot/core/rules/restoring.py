@@ -7,7 +7,7 @@ from bot.core.card import Card, Decided, Open
 from bot.core.change import AuditFact, Change
 from bot.core.requests import Requests
 from bot.core.rules import delivering, sending
-from bot.core.send import Idle, MaybeSent, Running
+from bot.core.send import Idle, Running
 from bot.core.turn import ShownText
 
 
@@ -27,7 +27,6 @@ class Restored:
 
     def apply(self, change: Change) -> None:
         before, running = change.task, self.running
-        in_doubt = before.send.attempt.requests if isinstance(before.send, MaybeSent) else ()
         answers = [card.decision.message for card in before.open_cards if card.decision and card.decision.message]
         change.task = replace(
             before,
@@ -52,7 +51,7 @@ class Restored:
                 _reopen(change, card)
             else:
                 change.audit.append(AuditFact("restored", card, detail="how this card closed is not in the backup"))
-        if unsent := (*in_doubt, *answers, *before.requests.all):
+        if unsent := (*before.maybe_sent, *answers, *before.requests.all):
             change.task = replace(change.task, requests=Requests(), active_at=change.now)
             sending.hold(change, "unconfirmed", tuple(sorted(unsent, key=lambda request: float(request.post.ts))))
 
