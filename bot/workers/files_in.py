@@ -1,16 +1,13 @@
-"""Attachments, from Slack to Mobilerun, and their removal when the task is over."""
+"""Attachments, from Slack to Mobilerun."""
 
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot import clock
 from bot.assistant import errors
-from bot.assistant.client import Assistant
 from bot.core.ids import SessionId
 from bot.core.post import Attachment
-from bot.core.rules.compact import DropOldText
-from bot.core.rules.sessions import UploadChanged, UploadDeleted
+from bot.core.rules.sessions import UploadChanged
 from bot.core.session import Upload
 from bot.core.task import Task
 from bot.runtime.runner import TaskRunner
@@ -44,20 +41,6 @@ async def pass_on(
     passed = [(file.name, _uploaded(runner.task, session, file)) for file, trouble in results if not trouble]
     failed = [(file.name, trouble) for file, trouble in results if trouble]
     return [*passed, *((name, None) for name, _ in failed)], notes.files_passed([name for name, _ in passed], failed)
-
-
-async def tidy(runner: TaskRunner, assistant: Assistant) -> None:
-    """Uploads belong to the whole Mobilerun account, so any other task could read them."""
-    await runner.commit(DropOldText())
-    pauses = clock.backoff(1, 3600)
-    while runner.task.uploads and not runner.task.busy:
-        upload = runner.task.uploads[0]
-        await runner.commit(UploadChanged(replace(upload, confirmed=False)))  # So that a new request does not reuse it.
-        try:
-            await assistant.files.delete(upload.id, confirmed=upload.confirmed)
-            await runner.commit(UploadDeleted(upload.id))
-        except errors.AssistantError:
-            await runner.until(lambda task: task.busy, next(pauses))
 
 
 def _uploaded(task: Task, session: SessionId, file: Attachment) -> str | None:

@@ -3,12 +3,12 @@
 from bot.core.due import Job
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
-from bot.workers import files_in
 from bot.workers.abort import abort
 from bot.workers.approvers import find_approvers
 from bot.workers.deliver import Deliverer
 from bot.workers.follow import Follower
 from bot.workers.send import Sender
+from bot.workers.tidy import tidy
 
 
 async def work(services: Services, job: Job, runner: TaskRunner) -> None:
@@ -24,4 +24,4 @@ async def work(services: Services, job: Job, runner: TaskRunner) -> None:
         case Job("find_approvers", card=card) if card:
             await find_approvers(runner, services, card)
         case Job("tidy"):
-            await files_in.tidy(runner, services.assistant)
+            await tidy(runner, services.assistant)
