@@ -20,6 +20,7 @@ from bot.runtime.catch_up.gaps import Gaps
 from bot.runtime.catch_up.loop import CatchUp
 from bot.runtime.catch_up.reader import Reader
 from bot.runtime.chatter import Chatter
+from bot.runtime.checkups import check_rules
 from bot.runtime.commit import Commits
 from bot.runtime.messenger import Messenger
 from bot.runtime.meter import Meter
@@ -62,7 +63,7 @@ async def running(settings: Settings) -> AsyncIterator["App"]:
         )
         directory = Directory(slack, identity)
         authority = Authority(settings, policy, directory)
-        await authority.check_rules()
+        await check_rules(policy, settings.policy_file, directory)
         location = locate(settings, identity.bot_user)
         if isinstance(location, Path):
             await stack.enter_async_context(lease.sole_use_of(location))

@@ -14,10 +14,9 @@ from bot.core.refusal import Reason, Refusal
 from bot.core.rights import Actor
 from bot.core.task import Task
 from bot.policy import Policy
-from bot.problems import SetupError
 from bot.runtime.copies import CopyAllowance
 from bot.settings import Settings
-from bot.slack.api import SlackError, Uncertain
+from bot.slack.api import Uncertain
 from bot.slack.directory import Directory
 from bot.slack.payloads import SLACKBOT
 
@@ -131,18 +130,6 @@ class Authority:
         candidates, _ = await self._candidates(task, terms)
         found, _ = await self._first_who_count(candidates, terms, terms.approvals)
         return len(found) >= terms.approvals
-
-    async def check_rules(self) -> None:
-        """Refuse a rule whose approvers Slack does not know. One that Slack cannot be asked about passes."""
-        for number, rule in enumerate(self._policy.rules, 1):
-            try:
-                people = await asyncio.gather(*map(self._directory.active_people, rule.approvers))
-            except SlackError:
-                continue
-            if rule.approvers and len(frozenset().union(*people)) < rule.approvals:
-                unknown = [approver for approver, found in zip(rule.approvers, people, strict=True) if not found]
-                why = f"Slack knows no active person for {', '.join(unknown)}" if unknown else "its group is too small"
-                raise SetupError(f"{self._settings.policy_file}: nobody could satisfy rule {number}, because {why}.")
 
     async def _candidates(self, task: Task, terms: Terms) -> tuple[list[UserId], bool]:
         """Those who are named by id come first. Also whether Slack answered for every group."""
