@@ -1,4 +1,4 @@
-"""The one place where the parts are wired together."""
+"""What every replica runs: the listeners, the HTTP routes, and the bid to lead. `leader.py` wires the rest."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -11,39 +11,25 @@ from bot import clock, listeners, server
 from bot.assistant.client import Assistant
 from bot.background import Background, first_of
 from bot.handlers.modals import Modals
-from bot.leader import Leader
+from bot.leader import Leader, Replica
 from bot.policy import Policy
 from bot.runtime.alerts import Alerts
 from bot.runtime.authority import Authority
-from bot.runtime.budget import Budget
-from bot.runtime.catch_up.gaps import Gaps
-from bot.runtime.catch_up.loop import CatchUp
-from bot.runtime.catch_up.reader import Reader
 from bot.runtime.chatter import Chatter
 from bot.runtime.checkups import check_rules
-from bot.runtime.commit import Commits
-from bot.runtime.messenger import Messenger
-from bot.runtime.meter import Meter
-from bot.runtime.polling import Polling
-from bot.runtime.queue import SlotQueue
 from bot.runtime.restore import make_safe_if_restored
-from bot.runtime.services import Services
-from bot.runtime.session_list import SessionList
 from bot.runtime.workspace import Workspace
 from bot.settings import Settings
-from bot.slack.api import Identity, Slack
+from bot.slack.api import Slack
 from bot.slack.directory import Directory
 from bot.slack.hearing import Hearing
-from bot.slack.outbox.lanes import Lanes
 from bot.slack.socket_mode import SocketMode
 from bot.store import lease
 from bot.store.audit import Audit
 from bot.store.database import Database, StoreError
-from bot.store.documents import Documents
 from bot.store.inbox import Inbox
 from bot.store.location import locate
 from bot.store.records import Records
-from bot.store.spend import Spend
 from bot.store.threads import Threads
 
 HEALTH_WITHIN_S = 3
@@ -62,7 +48,6 @@ async def running(settings: Settings) -> AsyncIterator["App"]:
             settings.slack_app_token.get_secret_value() if settings.slack_app_token else None
         )
         directory = Directory(slack, identity)
-        authority = Authority(settings, policy, directory)
         await check_rules(policy, settings.policy_file, directory)
         location = locate(settings, identity.bot_user)
         if isinstance(location, Path):
@@ -76,42 +61,30 @@ async def running(settings: Settings) -> AsyncIterator["App"]:
         )
         stack.push_async_callback(assistant.close)
         await make_safe_if_restored(database, assistant, identity.team)
-        app = App(settings, policy, slack, identity, directory, authority, database, assistant)
+        authority = Authority(settings, policy, directory)
+        app = App(Replica(settings, policy, slack, identity, directory, authority, database, assistant))
         await app.start(stack)
         yield app
 
 
 class App:
-    def __init__(
-        self,
-        settings: Settings,
-        policy: Policy,
-        slack: Slack,
-        identity: Identity,
-        directory: Directory,
-        authority: Authority,
-        database: Database,
-        assistant: Assistant,
-    ) -> None:
-        self._settings, self._policy = settings, policy
-        self._slack, self._identity = slack, identity
-        self._directory, self._authority = directory, authority
-        self._database, self._assistant = database, assistant
+    def __init__(self, replica: Replica) -> None:
+        self._replica, self._slack, self._database = replica, replica.slack, replica.database
         self._background, self._alerts = Background(), Alerts()
-        self._inbox = Inbox(database, self._background, self._event_stored)
-        self._threads, self._hearing = Threads(database), Hearing()
-        self._chatter = Chatter(identity.bot_user, authority, self._threads, self._inbox, self._background)
+        self._inbox = Inbox(self._database, self._background, self._event_stored)
+        self._hearing, threads = Hearing(), Threads(self._database)
+        self._chatter = Chatter(replica.identity.bot_user, replica.authority, threads, self._inbox, self._background)
         self._socket: SocketMode | None = None
         self._workspace: Workspace | None = None
         self.port = 0
 
     async def start(self, stack: AsyncExitStack) -> None:
-        settings = self._settings
+        replica, settings, identity = self._replica, self._replica.settings, self._replica.identity
         stack.push_async_callback(self._background.aclose)
         secret = None if settings.slack_app_token else settings.slack_signing_secret
-        bolt = listeners.bolt_app(self._slack, self._identity, secret.get_secret_value() if secret else None)
-        modals = Modals(self._slack, self._policy, self._authority, Records(self._database.transaction))
-        listeners.listen(bolt, self._identity, self._inbox, self._chatter, modals, self._hearing)
+        bolt = listeners.bolt_app(self._slack, identity, secret.get_secret_value() if secret else None)
+        modals = Modals(self._slack, replica.policy, replica.authority, Records(self._database.transaction))
+        listeners.listen(bolt, identity, self._inbox, self._chatter, modals, self._hearing)
         routes = server.routes(self._health, self._facts, bolt if secret else None)
         self.port = await stack.enter_async_context(server.listening(routes, settings.listen_on, settings.port, "PORT"))
         if settings.metrics_port:
@@ -123,7 +96,7 @@ class App:
             self._background.spawn(self._socket.run())
         self._leading = self._background.spawn(self._lead())
         stack.push_async_callback(self._drain)
-        log.info("serving", mode="socket" if self._socket else "http", port=self.port, team=self._identity.team)
+        log.info("serving", mode="socket" if self._socket else "http", port=self.port, team=identity.team)
 
     async def until_it_fails(self) -> None:
         """A process that only stored events, and ran none, would look healthy while doing nothing."""
@@ -167,10 +140,8 @@ class App:
             await asyncio.sleep(next(clock.backoff(1)))
 
     async def _run_workspace(self, transaction: lease.Transaction, background: Background) -> None:
-        wake = asyncio.Event()
-        services = self._services(Records(transaction), wake, background)
-        leader = Leader(services, wake)
-        leader.once_loaded(CatchUp(services, leader.workspace.runners, self._threads, self._hearing).run)
+        records = Records(transaction)
+        leader = Leader(self._replica, self._inbox, self._chatter, self._hearing, self._alerts, records, background)
         self._workspace = leader.workspace
         log.info("running the workspace")
         try:
@@ -178,36 +149,3 @@ class App:
         finally:
             self._workspace, self._alerts = None, Alerts()  # The next leader takes the problems over.
             background.cancel()
-
-    def _services(self, records: Records, wake: asyncio.Event, background: Background) -> Services:
-        commits, documents = Commits(records, wake.set), Documents(self._database)
-        reader = Reader(self._slack, self._identity.bot_user, self._chatter)
-        session_list, spend = SessionList(self._assistant), Spend(self._database)
-        budget = Budget(self._settings.monthly_budget, spend, self._alerts)
-        return Services(
-            settings=self._settings,
-            policy=self._policy,
-            slack=self._slack,
-            identity=self._identity,
-            directory=self._directory,
-            lanes=Lanes(streaming=self._settings.reply_mode == "auto"),
-            authority=self._authority,
-            messenger=Messenger(
-                self._slack, self._identity, self._directory, self._inbox, documents, commits, background
-            ),
-            assistant=self._assistant,
-            session_list=session_list,
-            polling=Polling(),
-            alerts=self._alerts,
-            queue=SlotQueue(),
-            inbox=self._inbox,
-            gaps=Gaps(reader, self._hearing, self._inbox, background),
-            records=records,
-            documents=documents,
-            commits=commits,
-            audit=Audit(self._database),
-            spend=spend,
-            budget=budget,
-            meter=Meter(spend, budget, session_list, commits, background),
-            background=background,
-        )
