@@ -16,7 +16,7 @@ from bot.core.task import Task
 from bot.policy import Policy
 from bot.runtime.copies import CopyAllowance
 from bot.settings import Settings
-from bot.slack.api import Uncertain
+from bot.slack.api import Refused, Uncertain
 from bot.slack.directory import Directory
 from bot.slack.payloads import SLACKBOT
 
@@ -98,13 +98,9 @@ class Authority:
         )
 
     async def first_active(self, named: Sequence[str], most: int) -> list[UserId]:
-        """Those who are named come first, and a group that Slack refuses counts as empty. It looks up no others."""
+        """In the order of `listed`. It looks up no more people than it takes to find them."""
         found: list[UserId] = []
-        groups = await self._groups(named)
-        if passing := next((group for group in groups if isinstance(group, Uncertain)), None):
-            raise passing
-        members = sorted(user for group in groups if isinstance(group, frozenset) for user in group)
-        for user in unique(*(UserId(each) for each in named if not is_group(each)), *members):
+        for user in await self.listed(named):
             if len(found) == most:
                 break
             person = await self._directory.person(user)
@@ -112,10 +108,14 @@ class Authority:
                 found.append(user)
         return found
 
-    async def listed(self, named: Sequence[str]) -> set[UserId]:
-        """Everyone whom the people and groups stand for. None of them is looked up."""
-        groups = await asyncio.gather(*map(self._directory.group, filter(is_group, named)))
-        return {UserId(each) for each in named if not is_group(each)}.union(*groups)
+    async def listed(self, named: Sequence[str]) -> tuple[UserId, ...]:
+        """Those who are named, then the groups' members. A group that Slack refuses to list counts as empty."""
+        groups = await self._groups(named)
+        for failure in groups:
+            if isinstance(failure, BaseException) and not isinstance(failure, Refused):
+                raise failure
+        members = sorted(user for group in groups if isinstance(group, frozenset) for user in group)
+        return unique(*(UserId(each) for each in named if not is_group(each)), *members)
 
     async def who_gets_a_copy(
         self, task: Task, terms: Terms, among: Sequence[UserId] | None = None

@@ -129,7 +129,7 @@ class Home:
         try:
             people = await self._services.authority.listed(named)
         except SlackError:
-            people = set(self._watching)
+            people = tuple(self._watching)
         for user in people:
             self._refresh(user)
 

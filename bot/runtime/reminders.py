@@ -75,7 +75,7 @@ class Reminders:
         in_full: defaultdict[UserId, set[CardId]] = defaultdict(set)
         in_brief: defaultdict[UserId, list[tuple[str, ...]]] = defaultdict(list)
         for named, its_cards in about.items():
-            listed = await services.authority.listed(named)
+            listed = set(await services.authority.listed(named))
             left_out = [(card.id, self._left_out(task, card, newcomers is not None)) for task, card in its_cards]
             people = listed if newcomers is None else listed & newcomers
             people -= set.intersection(*(each for _, each in left_out))

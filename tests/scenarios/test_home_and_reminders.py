@@ -1,6 +1,9 @@
+import math
+
 import pytest
 
 from bot.sandbox.assistant.script import Gate, ask_approval, ask_question, question
+from bot.sandbox.faults import Fault
 from bot.sandbox.slack.people import buttons
 from tests.support.slack_client import until, words
 
@@ -123,3 +126,13 @@ async def test_a_new_approver_is_told_of_what_is_open_in_one_message(bot, team, 
     await time.passes(120)
     assert (len(newcomer.inbox.messages), team.member.inbox.messages) == (1, [])
     assert ["Too few" in words(card) for card in cards] == [False, False]
+
+
+async def test_a_group_that_slack_refuses_to_list_keeps_no_reminder_from_the_others(bot, team, slack, assistant, time):
+    slack.faults.plan("usergroups.users.list", Fault(200, {"ok": False, "error": "access_denied"}, times=math.inf))
+    await bot.restart(APPROVERS=f"{team.approver.id},S0FINANCE1")
+    assistant.will(ask_approval("a.b", "Pay the venue"))
+    await team.member.mention("go")
+    await team.approver.inbox.card()
+    time.skip(600)
+    await until(lambda: digests(team.approver), 60)
