@@ -37,7 +37,10 @@ class MainBox:
             await self._personal.ask_which_to_stop(post.user, [runner.task for runner in meant])
             return []
         [runner] = meant
-        stopped = await runner.commit(await commands.stop(said, post, runner, self._services, "dm"))
+        stop = await commands.stop(said, post, runner, self._services, "dm")
+        if runner.closed:  # The task ended during the look-up.
+            raise Refusal(Reason.NOTHING_OF_YOURS)
+        stopped = await runner.commit(stop)
         told = personal.stopping(self._services.identity, post.user, stopped.task)
         await self._services.messenger.send_direct(event.identity, post.user, told)
         return [MessageHandled(post.ts, stopped.hint)]

@@ -123,7 +123,7 @@ class Workspace:
                 continue
             self._maybe_resting.remove(key)
             if resting:
-                del self._runners[key]
+                self._runners.pop(key).close()  # Or whoever still holds it could store it over a later change.
                 for tell in self.on_unloaded:
                     tell(key)
         return failure

@@ -136,3 +136,24 @@ async def test_a_group_that_slack_refuses_to_list_keeps_no_reminder_from_the_oth
     await team.approver.inbox.card()
     time.skip(600)
     await until(lambda: digests(team.approver), 60)
+
+
+async def test_a_slow_reminder_does_not_undo_what_its_task_has_done_since(bot, team, slack, assistant, time):
+    slack.workspace.groups["S0FINANCE1"] = [(slow := team.hire("Slow")).id]
+    await bot.restart(APPROVERS=f"{team.approver.id},S0FINANCE1")
+    assistant.will(ask_approval("a.b"))
+    thread = await team.member.mention("go")
+    await slow.inbox.card()
+    slack.faults.plan("users.info", limit := Fault(429, {"ok": False, "error": "ratelimited"}, {"Retry-After": "90"}))
+    limit.when = lambda arguments: arguments["user"] == slow.id
+    time.skip(600)
+    await until(lambda: not limit.times, 60)
+
+    await team.approver.tap(await thread.card(), "Reject")
+    await bot.rests()
+    await team.approver.tap(await thread.offers("Add a reason"), "Add a reason")
+    await team.approver.submit(await team.approver.modal(), {"reason": "too dear"})
+    told = await thread.offers("Send it to the assistant")
+    await time.passes(100)
+    await team.member.tap(told, "Send it to the assistant")
+    await until(lambda: "too dear" in assistant.prompts[-1])
