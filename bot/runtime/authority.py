@@ -16,7 +16,7 @@ from bot.core.task import Task
 from bot.policy import Policy
 from bot.runtime.copies import CopyAllowance
 from bot.settings import Settings
-from bot.slack.api import Refused, Uncertain
+from bot.slack.api import RateLimited, Refused, Uncertain
 from bot.slack.directory import Directory
 from bot.slack.payloads import SLACKBOT
 
@@ -137,7 +137,7 @@ class Authority:
         groups = await self._groups(terms.approvers)
         members = sorted({user for group in groups if isinstance(group, frozenset) for user in group} - set(named))
         barred = task.barred_from_approving(terms)
-        answered = not any(isinstance(group, Uncertain) for group in groups)
+        answered = not any(isinstance(group, Uncertain | RateLimited) for group in groups)
         return [user for user in [*named, *members] if user not in barred], answered
 
     async def _first_who_count(
@@ -152,7 +152,7 @@ class Authority:
             )
             found += [user for user, answer in zip(batch, counts, strict=True) if answer is True]
             if failures := [answer for answer in counts if isinstance(answer, BaseException)]:
-                return tuple(found), not any(isinstance(failure, Uncertain) for failure in failures)
+                return tuple(found), not any(isinstance(failure, Uncertain | RateLimited) for failure in failures)
         return tuple(found), True
 
     async def _counts(self, user: UserId, named: Sequence[str]) -> bool:

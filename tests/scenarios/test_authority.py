@@ -212,3 +212,17 @@ async def test_a_member_who_taps_full_request_is_told_why_it_stays_closed(team, 
     assistant.will(ask_approval("payments.send"))
     await team.member.tap(await (await team.member.mention("pay")).card(), "Full request")
     assert "may hold secrets" in await team.member.private_note()
+
+
+async def test_an_approver_gets_a_copy_once_a_long_rate_limit_is_over(bot, team, slack, assistant, time):
+    slack.workspace.groups[GROUP] = [team.approver.id]
+    limit = Fault(429, {"ok": False, "error": "ratelimited"}, {"Retry-After": "1"}, times=math.inf)
+    limit.when = lambda arguments: arguments["user"] == team.approver.id
+    slack.faults.plan("users.info", limit)
+    await bot.restart(APPROVERS=GROUP)
+    assistant.will(ask_approval("payments.send"))
+    card = await (await team.member.mention("pay")).card()
+    await time.passes(30)
+    assert "Too few" not in words(card)
+    slack.faults.clear()
+    await team.approver.inbox.shows("Allow once", within_s=90)
