@@ -14,7 +14,7 @@ from bot.core.post import Post
 from bot.core.refusal import Reason, Refusal
 from bot.core.requests import Request
 from bot.core.rights import Actor
-from bot.core.rules import asking, cards, deciding, delivering, sending, sessions, stopping, turns
+from bot.core.rules import asking, cards, deciding, delivering, reasons, sending, sessions, stopping, turns
 from bot.core.send import MaybeSent
 from bot.core.task import Task
 from bot.core.turn import Bookmark
@@ -128,6 +128,26 @@ def test_an_endorser_who_has_since_become_an_asker_no_longer_counts():
     on_question = replace(answer(task, APPROVER), tap=deciding.Tap(task.cards[1].id, 0, "thread"))
     task = after(task, decide(task, "once", terms=terms), on_question, decide(task, "once", "second", terms))
     assert task.cards[0].state == Open(endorsed_by=("second",))
+
+
+def test_a_reason_is_given_and_sent_on_only_by_people_who_still_have_the_right():
+    task, card = decided("reject")
+    closed = cards.StreamShowedCards(task.turn.id, (replace(PAYMENT, open=False),))
+    task = after(task, delivering.BeginDelivery(card, "yes"), delivering.DeliveryAnswered(card, "yes"), closed)
+    give = reasons.AddReason(tap(task), "approver", "too much", is_listed=True)
+    assert refusal(task, replace(give, is_listed=False)) == Reason.NOT_OFFERED
+    send = reasons.SendReason(ASKER, card, request(ASKER, "2.0").request)
+    assert refusal(task, give, replace(send, actor=EX_ASKER)) == Reason.MAY_NOT_ASK
+    assert len(after(task, give, send).waiting) == 1
+
+
+def test_a_button_for_a_message_that_is_no_longer_there_does_nothing():
+    task = after(running(DAY), request(ASKER, "2.0"))
+    withdrawn = asking.WithdrawRequest("2.0")
+    assert refusal(task, withdrawn, stopping.StopAndSend(ASKER, task.round)) == Reason.OLD_BUTTON
+    assert refusal(task, withdrawn, answer(task, ASKER, task.waiting[0])) == Reason.OLD_BUTTON
+    held = after(waiting(), sending.HoldRequests("no-credits"))
+    assert refusal(held, *[asking.SendHeld(ASKER, held.requests.held[0].id)] * 2) == Reason.OLD_BUTTON
 
 
 def test_an_approval_cannot_be_dismissed_like_a_question():

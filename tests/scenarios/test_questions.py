@@ -1,3 +1,5 @@
+import copy
+
 import pytest
 
 from bot.sandbox.assistant.script import Gate, ask_question, emit, question, raise_card, together
@@ -140,6 +142,19 @@ async def test_chat_is_not_an_answer_until_its_author_says_so(bot, team, assista
     await team.member.tap(offer, "Use this as my answer")
     await bot.rests()
     assert (assistant.decisions, assistant.prompts) == ([[[{"label": "Friday"}]]], ["go"])
+
+
+async def test_a_deleted_message_cannot_be_used_as_the_answer(team, assistant):
+    assistant.will(ask_question(question("Day?")))
+    thread = await team.member.mention("go")
+    await thread.card()
+    message = await team.member.reply(thread, "friday")
+    on_a_slow_phone = copy.copy(await thread.offers("Use this as my answer"))
+    await team.member.delete(message)
+    await until(lambda: "Use this as my answer" not in thread.buttons)
+    await team.member.tap(on_a_slow_phone, "Use this as my answer")
+    assert "already ended" in await team.member.private_note()
+    assert assistant.decisions == []
 
 
 async def test_a_message_that_could_not_be_delivered_as_the_answer_goes_as_a_message(bot, team, assistant):

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from bot.sandbox.assistant.script import Gate, ask_approval, emit, say
+from bot.sandbox.faults import Fault
 from tests.support.slack_client import BOT, until, words
 
 
@@ -58,6 +59,12 @@ async def test_a_write_to_slack_is_stored_first(team, slack, refusing, method):
 async def test_a_direct_note_is_stored_first(team, time, payment, refusing):
     async with refusing("documents", "NEW.key != 'catch-up'", lambda: "🔔" in team.approver.inbox.text):
         time.skip(700)
+
+
+async def test_an_alert_is_stored_before_operators_are_told(team, assistant, refusing):
+    async with refusing("documents", "NEW.key = 'alerts'", lambda: "needs an operator" in team.approver.inbox.text):
+        assistant.faults.plan("send", Fault(402))
+        await team.member.mention("pay")
 
 
 async def test_an_edit_is_stored_first(team, assistant, payment, refusing):
