@@ -81,7 +81,8 @@ class Commits:
         if failure and len(batch) > 1:  # One record that the store refuses must not hold up the others.
             failed = [key for key in batch if await self._write([changes[key]])]
             if any(changes[key].saved for key in batch.keys() - failed):
-                self._refusals.update(failed)
+                # A document alone is never given up, since whoever waits for it would wait for ever.
+                self._refusals.update(key for key in failed if changes[key].saved or changes[key].handled)
         for key in failed:
             self._put_back(key, batch.pop(key))
         for key, unsaved in batch.items():

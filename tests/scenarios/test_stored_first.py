@@ -67,6 +67,12 @@ async def test_an_alert_is_stored_before_operators_are_told(team, assistant, ref
         await team.member.mention("pay")
 
 
+async def test_a_picture_is_on_record_before_it_is_shared(team, slack, assistant, refusing):
+    assistant.devices.add("Pixel")
+    async with refusing("audit", "NEW.event = 'screen'", lambda: slack.calls["files.completeUploadExternal"]):
+        await team.member.mention("screen")
+
+
 async def test_an_edit_is_stored_first(team, assistant, payment, refusing):
     [turn] = assistant.running
     async with refusing("tasks", "TRUE", lambda: "Resolved outside" in words(payment[1])):
