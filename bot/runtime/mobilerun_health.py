@@ -22,6 +22,8 @@ class MobilerunHealth:
     def answered(self, endpoint: str, error: errors.AssistantError | None) -> None:
         if endpoint.startswith("PATCH"):  # Only commands such as `pin` use it, so it may not be tried again for long.
             return
+        if not isinstance(error, errors.Unavailable):  # Even a refusal shows that Mobilerun is there.
+            self._failing.pop(endpoint, None)
         if isinstance(error, errors.AccountProblem):
             self._raise(error.obstacle, words.ACCOUNT[error.obstacle], endpoint)
         elif isinstance(error, errors.Unavailable):
@@ -41,7 +43,6 @@ class MobilerunHealth:
         self._alerts.report(problem, advice)
 
     def _worked(self, endpoint: str) -> None:
-        self._failing.pop(endpoint, None)
         for problem, endpoints in self._seen_at.items():
             # Any call shows that the key is good. After a restart the endpoints are not known, and a send stands in.
             if endpoint in (endpoints or {SEND}) or problem == "bad-key":

@@ -162,3 +162,11 @@ async def test_a_named_operator_is_told_although_a_group_cannot_be_read(bot, tea
     await operator.inbox.shows("usergroups:read")
     slack.mistakes.clear()
     logs.clear()
+
+
+async def test_a_long_queue_with_a_failure_now_and_then_is_no_outage(team, assistant, time, operator):
+    assistant.parallel_limit = 0
+    assistant.faults.plan("send", Fault(429, times=math.inf, when=lambda _: assistant.calls["send"] % 10 == 1))
+    await team.member.mention("go")
+    await time.passes(400)
+    assert told(operator) == []
