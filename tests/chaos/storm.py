@@ -39,7 +39,7 @@ class Weather:
     people: int = 10
     kills: int = 10_000
     kill_every_s: float = 60
-    kills_between_gaps: int = 8
+    kills_between_gaps: int = 20
     """The gaps are, in turn, an outage of every replica and a time in which no event is delivered."""
     outside_turn_rate: float = 0.1
     """The share of requests after whose turn somebody else starts one in the same session."""

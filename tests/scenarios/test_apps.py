@@ -101,3 +101,10 @@ async def test_a_person_who_posts_through_an_integration_asks_as_themselves(bot,
     assistant.will(ask_approval("a.b"))
     card = await (await team.member.mention("go", **through)).card()
     assert (f"Asked by <@{team.member.id}>" in words(card), assistant.prompts) == (True, ["go"])
+
+
+async def test_a_listed_app_starts_nothing_in_a_channel_that_is_not_allowed(bot, assistant, logs, workflow):
+    await bot.restart(ALLOWED_CHANNELS="C0ELSEWHERE1")
+    await workflow("pay")
+    await until(lambda: any("not in ALLOWED_CHANNELS" in entry["event"] for entry in logs))
+    assert assistant.prompts == []
