@@ -57,6 +57,8 @@ class _StepStart:
 class Reply:
     def __init__(self) -> None:
         self.asks: list[Ask] = []
+        self.resolved: list[Ask] = []
+        """Those of the asks that a part shows to have got a reply. An abort closes one with an error."""
         self.files: list[File] = []
         self.sources: dict[str, str] = {}
         self.retractions: list[Retraction] = []
@@ -191,6 +193,8 @@ class Reply:
                 self.asks[same[0]] = updated(self.asks[same[0]], ask)
             else:
                 self.asks.append(ask)
+            if state == "output-available":
+                self.resolved.append(ask)
         self.used_tools, self.mid_text, self.failed = True, False, False
 
     def _finish_tool(self, call_id: object) -> None:

@@ -4,6 +4,7 @@ import structlog
 
 from bot import clock, metrics
 from bot.assistant.history import Snapshot
+from bot.core.rules.cards import HistoryShowedCards
 from bot.core.rules.sessions import ContextUsedUp
 from bot.core.rules.turns import TurnEnded
 from bot.core.turn import FinalReply
@@ -38,7 +39,9 @@ async def conclude(
     reasons = tuple(dict.fromkeys(filter(None, [transcript.error_text, *notes, refusal])))
     no_output = outcome == "error" and not (text or reply.starts_at or transcript.used_tools)
     runner.live.note_trouble(None)
-    stored = runner.commit(TurnEnded(turn.id, outcome, ended_at, reply, reasons, no_output))
+    # A turn that failed, or whose outcome a later turn has replaced, may still have taken a decision first.
+    resolved = HistoryShowedCards(turn.id, tuple(snapshot.reply.resolved if snapshot else ()), False, raise_new=False)
+    stored = runner.commit(resolved, TurnEnded(turn.id, outcome, ended_at, reply, reasons, no_output))
     for each in (each for each in runner.task.ended if each.id == turn.id):
         label = each.result.outcome if endings.is_known(each.result.outcome) else "unknown"
         metrics.turns.labels(label).inc()

@@ -323,3 +323,17 @@ async def test_a_changed_request_that_our_allow_may_have_closed_is_not_put_down_
     await thread.ends()
     assert assistant.decisions == ["once"]
     assert "Resolved outside Slack" not in thread.text
+
+
+async def test_a_decision_is_confirmed_from_history_although_another_turn_has_begun_since(team, assistant, raised):
+    def start_another(_call):
+        if not session.running:
+            assistant.start_turn(session, "from the dashboard", [Gate()])
+
+    thread, card = await raised(PAYMENT)
+    [session] = assistant.sessions.values()
+    assistant.silence_streams()
+    assistant.faults.plan("history", Fault(when=start_another))
+    await team.approver.tap(card, "Allow once")
+    await thread.shows("Mobilerun did not say how")
+    assert "Allowed once" in words(card)
