@@ -34,7 +34,17 @@ def main(arguments: list[str]) -> None:
     if arguments[:1] == ["test"]:
         install("requirements-dev.txt")
         os.chdir(HERE)
-        command = [str(PYTHON), "-m", "pytest", "-n", "3", *arguments[1:]]
+        command = [
+            str(PYTHON),
+            "-m",
+            "pytest",
+            "-n",
+            "3",
+            "--dist",
+            "loadfile",
+            "--no-loadscope-reorder",
+            *arguments[1:],
+        ]
     else:
         install("requirements.txt")
         command = [str(PYTHON), "-m", "bot", *arguments]

@@ -1,59 +1,74 @@
-import asyncio
 import sqlite3
 import stat
 from contextlib import closing
+from pathlib import Path
 
+import pytest
+
+from bot import app
+from bot.cli import backup as cli
+from bot.cli.demo import GivenSettings
+from bot.problems import SetupError
 from bot.sandbox.assistant.script import ask_approval
 from bot.store import backup
 from tests.support.databases import execute, needs_postgres, postgres
 from tests.support.process import BotProcess, command
+from tests.support.slack_client import until
+
+
+@pytest.fixture(autouse=True)
+def a_card_to_come(assistant, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assistant.will(ask_approval("payments.send"))
 
 
 async def test_a_running_store_is_copied_whole_over_no_other_file_and_put_back_once_it_has_stopped(
-    sandbox, team, tmp_path
+    sandbox, team, tmp_path, monkeypatch
 ):
-    sandbox.assistant.will(ask_approval("payments.send"))
-    (notes := tmp_path / "notes.txt").write_text("mine")
+    copy, notes = Path("a copy.db"), Path("notes.txt")
+    notes.write_text("mine")
     async with BotProcess(sandbox.settings(), tmp_path) as bot:
-
-        def back_up(to):
-            return command("backup", to, cwd=tmp_path, settings=bot.settings)
-
+        monkeypatch.setenv("DATABASE_URL", bot.settings["DATABASE_URL"])
+        await cli.backup(copy)
         await (await team.member.mention("pay")).card()
-        first, *refused = await asyncio.gather(*map(back_up, ["a copy.db", "bot.db", "notes.txt", "no/such/folder"]))
-        second, too_soon = await asyncio.gather(
-            back_up("a copy.db"), command("restore", "a copy.db", cwd=tmp_path, settings=bot.settings)
-        )
-    assert (too_soon[0], "Stop it first" in too_soon[2]) == (2, True)
-    assert [status for status, _, _ in (first, second, *refused)] == [0, 0, 2, 2, 2]
-    assert ["not an earlier backup" in err for _, _, err in refused] == [True, True, False]
-    assert ("No such file" in refused[2][2], notes.read_text()) == (True, "mine")
+        assert (await command("backup", copy, cwd=tmp_path, settings=bot.settings))[0] == 0
+        for path, cause in [
+            ("bot.db", "not an earlier"),
+            (notes, "not an earlier"),
+            ("no/such/folder", "No such file"),
+        ]:
+            with pytest.raises(SetupError, match=cause):
+                await cli.backup(Path(path))
+        for path, cause in [(copy, "Stop it first"), (notes, "not a copy"), (Path("bot.db"), "the store itself")]:
+            with pytest.raises(SetupError, match=cause):
+                await cli.restore(path)
+    assert notes.read_text() == "mine"
     assert [stat.S_IMODE(path.stat().st_mode) for path in tmp_path.glob("a copy*")] == [0o600]
-    with closing(sqlite3.connect(tmp_path / "a copy.db")) as copy:
-        assert copy.execute("SELECT event FROM audit WHERE card != ''").fetchall() == [("shown",)]
+    with closing(sqlite3.connect(copy)) as store:
+        assert store.execute("SELECT event FROM audit WHERE card != ''").fetchall() == [("shown",)]
 
     assert (tmp_path / "bot.db-wal").exists()  # The bot was killed.
-    assert (await command("restore", "a copy.db", cwd=tmp_path, settings=bot.settings))[0] == 0
+    assert (await command("restore", copy, cwd=tmp_path, settings=bot.settings))[0] == 0
     assert backup.is_a_backup(tmp_path / "bot.db")
     assert {path.name for path in tmp_path.glob("replaced-*/*")} == {"bot.db", "bot.db-wal", "bot.db-shm"}
 
 
 @needs_postgres
-async def test_postgres_is_left_to_pg_dump_and_is_marked_by_a_command(sandbox, team, tmp_path):
-    sandbox.assistant.will(ask_approval("payments.send"))
+async def test_postgres_is_left_to_pg_dump_and_is_marked_by_a_command(sandbox, team, tmp_path, monkeypatch):
+    monkeypatch.setattr("bot.store.lease.TAKE_OVER_AFTER_S", 0)
     async with postgres() as url:
+        monkeypatch.setenv("DATABASE_URL", url)
         settings = sandbox.settings() | {"DATABASE_URL": url}
-        async with BotProcess(settings, tmp_path):
+        async with app.running(GivenSettings.of(settings)):
+            await until(lambda: sandbox.slack.delivery.sockets)
             thread = await team.member.mention("pay")
             card = await thread.card()
-            (status, _, err), too_soon = await asyncio.gather(
-                command("backup", "copy", cwd=tmp_path, settings=settings),
-                command("mark-restored", cwd=tmp_path, settings=settings),
-            )
-        assert (too_soon[0], "Stop it first" in too_soon[2]) == (2, True)
-        marked = await command("mark-restored", cwd=tmp_path, settings=settings)
-        assert (status, "pg_dump" in err, url in err, marked[0]) == (2, True, False, 0)
-        async with BotProcess(settings, tmp_path):
+            with pytest.raises(SetupError, match=r'pg_dump .* "\$DATABASE_URL"'):
+                await cli.backup(Path("copy"))
+            with pytest.raises(SetupError, match="Stop it first"):
+                await cli.mark_restored()
+        assert (await command("mark-restored", cwd=tmp_path, settings=settings))[0] == 0
+        async with app.running(GivenSettings.of(settings)):
             await team.approver.inbox.shows("started from a backup")
             await team.approver.tap(card, "Allow once")
             await thread.ends()

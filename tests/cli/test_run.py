@@ -74,8 +74,16 @@ async def test_the_procfile_runs_under_honcho(sandbox, team, tmp_path):
             await bot.process.wait()
 
 
+@pytest.fixture(scope="module")
+def venv(tmp_path_factory):
+    """Shared, so that the libraries are installed and compiled once."""
+    folder = tmp_path_factory.mktemp("venv")
+    subprocess.run([TOOLS / "uv", "venv", "--quiet", "--python", sys.executable, folder], cwd=folder, check=True)
+    return folder
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
-async def test_an_installed_copy_holds_a_whole_conversation(sandbox, team, slack, assistant, tmp_path, source):
+async def test_an_installed_copy_holds_a_whole_conversation(sandbox, team, slack, assistant, tmp_path, venv, source):
     def run(*arguments):
         return subprocess.run(arguments, cwd=tmp_path, check=True, capture_output=True, text=True).stdout
 
@@ -92,12 +100,12 @@ async def test_an_installed_copy_holds_a_whole_conversation(sandbox, team, slack
         ):
             run("git", "-C", checkout, *step)
         package = f"git+{checkout.as_uri()}"
-    run(uv, "venv", "--python", sys.executable, "installed")
-    run(uv, "pip", "install", "--python", "installed", "--constraints", ROOT / "requirements.txt", package)
+    run(uv, "pip", "uninstall", "--python", venv, "mobilerun-slack")
+    run(uv, "pip", "install", "--python", venv, "--constraints", ROOT / "requirements.txt", package)
     shutil.rmtree(checkout)
-    program = tmp_path / "installed/bin/mobilerun-slack"
+    program = venv / "bin/mobilerun-slack"
 
-    [installed] = tmp_path.glob("installed/lib/*/site-packages/mobilerun_slack-*.dist-info")
+    [installed] = venv.glob("lib/*/site-packages/mobilerun_slack-*.dist-info")
     assert run(program, "--version").split() == ["mobilerun-slack", installed.stem.partition("-")[2]]
     assert files_in(installed.parent / DEMO_FILES) == files_in(ROOT / DEMO_FILES) != set()
 
