@@ -34,17 +34,8 @@ def main(arguments: list[str]) -> None:
     if arguments[:1] == ["test"]:
         install("requirements-dev.txt")
         os.chdir(HERE)
-        command = [
-            str(PYTHON),
-            "-m",
-            "pytest",
-            "-n",
-            "3",
-            "--dist",
-            "loadfile",
-            "--no-loadscope-reorder",
-            *arguments[1:],
-        ]
+        workers = ["-n", "4", "--dist", "loadfile", "--no-loadscope-reorder"]  # The slow files come first.
+        command = [str(PYTHON), "-m", "pytest", *workers, *arguments[1:]]
     else:
         install("requirements.txt")
         command = [str(PYTHON), "-m", "bot", *arguments]

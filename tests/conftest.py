@@ -16,10 +16,13 @@ settings.load_profile("seeded")
 MANIFEST = manifest.load()
 
 
+def pytest_sessionstart():
+    gc.set_threshold(50_000)
+
+
 def pytest_collection_finish():
-    """As `run` does: going over the libraries' objects again and again would take a tenth of the suite's time."""
+    """As in `run`, the garbage collector is spared the libraries' objects, which last for ever."""
     gc.freeze()
-    gc.set_threshold(20_000)
 
 
 @pytest.fixture
