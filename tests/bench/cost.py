@@ -6,6 +6,7 @@ import time
 from contextlib import closing
 from statistics import median, quantiles
 
+from bot.runtime.copies import COPIES_AT_ONCE
 from bot.sandbox.assistant.script import Gate, ask_approval, say
 from bot.workers.files_in import FILE_BYTES
 from tests.bench.rig import rig
@@ -56,7 +57,7 @@ async def approvals():
     async with rig(APPROVERS=",".join(["U0APPROVER1", *others])) as bench:
         approvers = [bench.team.approver, *(bench.team.hire(f"Other{number}") for number in range(9))]
         copies_ms, taps_ms = [], []
-        for _ in range(7):
+        for _ in range(COPIES_AT_ONCE // len(approvers)):  # Later cards would get fewer copies.
             bench.assistant.will(ask_approval("payments.send"))
             card = await (await bench.team.member.mention("pay")).card()
             copies_ms.append(await timed(asyncio.gather(*(person.inbox.card() for person in approvers))))
