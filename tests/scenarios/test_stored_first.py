@@ -32,7 +32,7 @@ def refusing(bot, logs, time):
 
 @pytest.fixture
 async def payment(team, assistant):
-    assistant.will(ask_approval("payments.send", cvv="737"))
+    assistant.will(ask_approval("payments.send", cvv="hunter2"))
     thread = await team.member.mention("pay")
     await team.approver.inbox.card()
     return thread, await thread.card()
@@ -133,7 +133,7 @@ async def test_a_request_does_not_go_if_it_was_stopped_while_it_was_being_stored
 
 
 async def test_a_look_at_the_full_request_is_on_record_first(team, slack, payment, refusing):
-    async with refusing("audit", "NEW.event = 'viewed'", lambda: "737" in str(slack.workspace.modals)):
+    async with refusing("audit", "NEW.event = 'viewed'", lambda: "hunter2" in str(slack.workspace.modals)):
         await team.approver.tap(payment[1], "Full request")
 
 
