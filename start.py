@@ -34,7 +34,7 @@ def main(arguments: list[str]) -> None:
     if arguments[:1] == ["test"]:
         install("requirements-dev.txt")
         os.chdir(HERE)
-        workers = ["-n", "4", "--dist", "loadfile", "--no-loadscope-reorder"]  # The slow files come first.
+        workers = ["-n", "3", "--dist", "loadfile", "--no-loadscope-reorder"]  # The slow files come first.
         command = [str(PYTHON), "-m", "pytest", *workers, *arguments[1:]]
     else:
         install("requirements.txt")
