@@ -4,6 +4,7 @@ from cachetools import LRUCache, cached
 
 from bot.core.ask import Approval
 from bot.core.card import Card, Terms
+from bot.core.ids import UserId
 from bot.core.task import Task
 from bot.slack import blocks, buttons, limits
 from bot.slack.blocks import Block
@@ -34,26 +35,19 @@ def as_text(card: Card) -> str:
     return f"{approval.title}\n{approval.summary}".strip()
 
 
-def message(task: Task, card: Card, terms: Terms, thread_link: str | None = None) -> Content:
+def message(
+    task: Task, card: Card, terms: Terms, thread_link: str | None = None, reader: UserId | None = None
+) -> Content:
     """With a link, the copy for someone who may not be in the thread. It holds nothing else of the thread."""
     title = quoted(masked(card).title)
     state = "Approval closed" if card.closed else "Approval needed"
     about = f" ({quoted(action(card))}. {card_outcome.asked_by(card)})" if thread_link else ""
-    return Content(f"{state}: {title}{about}", card_blocks(task, card, terms, thread_link))
+    return Content(f"{state}: {title}{about}", card_blocks(task, card, terms, thread_link, reader))
 
 
-def for_an_endorser(copy: Content) -> Content:
-    """Whoever gave the first of two approvals can still reject, but can't give the second."""
-    shown = [
-        block | {"elements": [each for each in block["elements"] if each["action_id"] != "once"]}
-        if block["type"] == "actions"
-        else block
-        for block in copy.blocks
-    ]
-    return Content(copy.text, [block for block in shown if block.get("elements") != []])
-
-
-def card_blocks(task: Task, card: Card, terms: Terms, thread_link: str | None) -> list[Block]:
+def card_blocks(
+    task: Task, card: Card, terms: Terms, thread_link: str | None, reader: UserId | None = None
+) -> list[Block]:
     approval = masked(card)
     about = card_outcome.asked_by(card) + (f" · <{thread_link}|Open the thread>" if thread_link else "")
     # The action is plain text of its own, so that no markup in it can restyle our words.
@@ -64,7 +58,7 @@ def card_blocks(task: Task, card: Card, terms: Terms, thread_link: str | None) -
         *blocks.text_sections(approval.summary or ""),
         {"type": "context", "elements": [named, blocks.mrkdwn(" ".join([about, *_conditions(task, card, terms)]))]},
     ]
-    return shown if card.closed else [*shown, *_buttons(task, card, terms)]
+    return shown if card.closed else [*shown, *_buttons(task, card, terms, reader)]
 
 
 def full_request(card: Card) -> Block:
@@ -100,7 +94,7 @@ def _conditions(task: Task, card: Card, terms: Terms) -> list[str]:
     return conditions
 
 
-def _buttons(task: Task, card: Card, terms: Terms) -> list[Block]:
+def _buttons(task: Task, card: Card, terms: Terms, reader: UserId | None) -> list[Block]:
     """In two rows, so that a narrow screen hides none: first the ways to look, then the decisions."""
     warning = (
         f"Anyone who uses this bot can then have {blocks.clip(action(card), 120)} done without anyone "
@@ -112,10 +106,12 @@ def _buttons(task: Task, card: Card, terms: Terms) -> list[Block]:
         (buttons.Choice("always", card.id), {"confirm": confirm}),
         (buttons.Choice("reject", card.id), {"style": "danger"}),
     ]
+    # Whoever gave the first of two approvals can still reject, but can't give the second.
+    offered = [verdict for verdict in card.choices(terms) if verdict == "reject" or reader not in card.endorsed_by]
     choices = [
         buttons.element(card_outcome.CHOSE[choice.action], task.key, choice, **extras)
         for choice, extras in every
-        if choice.action in card.choices(terms)
+        if choice.action in offered
     ]
     in_full = buttons.element("Full request", task.key, buttons.FullRequest("view", card.id))
     rows = [[in_full, phones.show_screen(task.key, card)], choices]

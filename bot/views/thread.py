@@ -52,7 +52,9 @@ def messages(
         if reason := rejection.to_requesters(task, card):
             wanted.append(Wanted(f"{card_key(card)}:reason", reason))
         if (terms := policy.terms_of(task, card)) and card.audience.copies:
-            wanted += _copies(task, card, approval.message(task, card, terms, link))
+            shared = approval.message(task, card, terms, link)
+            own = {person: approval.message(task, card, terms, link, person) for person in card.endorsed_by}
+            wanted += [_copy(task, card, person, own.get(person, shared)) for person in card.audience.copies]
     if isinstance(task.halted, Unreachable):
         return [message if message.to else replace(message, post=False) for message in wanted]
     wanted += [
@@ -85,7 +87,8 @@ def bare_messages(task: Task, link: str) -> list[Wanted]:
     wanted = [_notice(notice, link) for notice in task.notices]
     for card in task.cards:
         bare = card_outcome.bare_card(task, card)
-        wanted += [Wanted(f"{card_key(card)}:0", bare, Priority.URGENT, post=False), *_copies(task, card, bare)]
+        wanted.append(Wanted(f"{card_key(card)}:0", bare, Priority.URGENT, post=False))
+        wanted += [_copy(task, card, person, bare) for person in card.audience.copies]
     return wanted
 
 
@@ -134,20 +137,17 @@ def _card(task: Task, card: Card, policy: Policy) -> Iterator[Wanted]:
         )
 
 
-def _copies(task: Task, card: Card, content: Content) -> Iterator[Wanted]:
-    deciders = (*card.endorsed_by, *(card.decision.by if card.decision else ()))
-    for person in card.audience.copies:
-        yield Wanted(
-            f"{card_key(card)}:{person}",
-            _with_reason(
-                task, card, approval.for_an_endorser(content) if person in card.endorsed_by else content, person
-            ),
-            Priority.URGENT,
-            Priority.LIVE if person in deciders or len(card.audience.copies) <= FEW_COPIES else Priority.SPARE,
-            to=person,
-            post=not card.closed,
-            delete_after_s=DELETE_A_COPY_AFTER_S if card.closed and person not in deciders else None,
-        )
+def _copy(task: Task, card: Card, person: UserId, content: Content) -> Wanted:
+    has_decided = person in (*card.endorsed_by, *(card.decision.by if card.decision else ()))
+    return Wanted(
+        f"{card_key(card)}:{person}",
+        _with_reason(task, card, content, person),
+        Priority.URGENT,
+        Priority.LIVE if has_decided or len(card.audience.copies) <= FEW_COPIES else Priority.SPARE,
+        to=person,
+        post=not card.closed,
+        delete_after_s=DELETE_A_COPY_AFTER_S if card.closed and not has_decided else None,
+    )
 
 
 def _with_reason(task: Task, card: Card, content: Content, reader: UserId | None) -> Content:
