@@ -30,14 +30,15 @@ async def make_safe_if_restored(database: Database, assistant: Assistant, team: 
     for record in await Records(database.transaction).needing_work(now):
         if task := task_json.load_if_readable(record.state):
             running[task.key] = await _still_running(task, assistant)
-            kept |= {card.id for card in _applied(task, Restored(backup.at, running[task.key]), now).task.cards}
+            kept |= {card.id for card in task.cards if Restored(backup.at, running[task.key]).keeps(card)}
 
     def each_task(record: Record) -> tuple[Record, list[Entry]]:
         try:
             before, display = task_json.load(record.state), Display.model_validate_json(record.display)
         except ValueError:
             return record, []  # It is set aside when it is next loaded.
-        change = _applied(before, Restored(backup.at, running.get(before.key)), now)
+        change = apply(before, Restored(backup.at, running.get(before.key)), now=now)
+        assert isinstance(change, Change)
         task = change.task
         rewritten = replace(
             record,
@@ -56,12 +57,6 @@ async def make_safe_if_restored(database: Database, assistant: Assistant, team: 
     beside = Changes(documents=documents, entries=[audit_entry.gap(team, backup.at, now)])
     await restore.rewrite(database, each_task, beside, keep_documents=(unusable.DOCUMENT, operators.DOCUMENT))
     log.warning("started from a backup; what happened since it was made is not in this store")
-
-
-def _applied(task: Task, restored: Restored, now: float) -> Change:
-    change = apply(task, restored, now=now)
-    assert isinstance(change, Change)
-    return change
 
 
 async def _still_running(task: Task, assistant: Assistant) -> StillRunning | None:

@@ -25,6 +25,9 @@ class Restored:
     backup_at: float
     running: StillRunning | None
 
+    def keeps(self, card: Card) -> bool:
+        return bool(self.running and card.awaited and card.is_open_in(self.running.asks) == "yes")
+
     def apply(self, change: Change) -> None:
         before, running = change.task, self.running
         answers = [card.decision.message for card in before.open_cards if card.decision and card.decision.message]
@@ -47,7 +50,7 @@ class Restored:
                 change.task, send=Running(replace(before.turn, shown_before=running.text, files=files))
             )
         for card in (card for card in before.cards if not card.closed):
-            if running and card.awaited and card.is_open_in(running.asks) == "yes":
+            if self.keeps(card):
                 _reopen(change, card)
             else:
                 change.audit.append(AuditFact("restored", card, detail="how this card closed is not in the backup"))
