@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from bot.core.card import Card
 from bot.core.change import Input
 from bot.core.ids import TaskKey, UserId, is_direct_message
 from bot.core.post import Post
@@ -53,19 +54,9 @@ class MainBox:
     async def card_that_waits_for(self, user: UserId) -> TaskKey | None:
         """The task of the newest one. Words that were meant for it must not start the same work again."""
         tasks = [runner.task for runner in self._runners.values()]
-        their_dms = [task for task in tasks if is_direct_message(task.channel) and task.participants.starter == user]
         theirs = await awaiting(user, tasks, self._services.policy, self._services.authority)
         waiting = [(item.card.opened_at, item.task.key) for item in theirs]
-        # An asker who may not approve is as likely to type "go ahead", and so is whoever gave the first approval.
-        waiting += [
-            (card.opened_at, task.key)
-            for task in their_dms
-            for card in task.undecided_cards
-            if card.origin != "outside"
-        ]
-        waiting += [
-            (card.opened_at, task.key) for task in tasks for card in task.open_cards if user in card.endorsed_by
-        ]
+        waiting += [(card.opened_at, task.key) for task in tasks for card in _cards_they_watch(user, task)]
         return max(waiting)[1] if waiting else None
 
     def _meant_by(self, event: MessagePosted) -> list[TaskRunner]:
@@ -87,3 +78,10 @@ def _was_busy(task: Task, post: Post) -> bool:
 
 def _has_a_copy(user: UserId, task: Task) -> bool:
     return any(user in card.audience.copies for card in task.open_cards)
+
+
+def _cards_they_watch(user: UserId, task: Task) -> list[Card]:
+    """Whoever gave the first approval is as likely to type "go ahead", and so is an asker who may not approve."""
+    in_their_dm = is_direct_message(task.channel) and task.participants.starter == user
+    asked_for = [card for card in task.undecided_cards if in_their_dm and card.origin != "outside"]
+    return asked_for + [card for card in task.open_cards if user in card.endorsed_by]
