@@ -26,7 +26,8 @@ from bot.slack.hearing import Hearing
 from bot.slack.socket_mode import SocketMode
 from bot.store import lease
 from bot.store.audit import Audit
-from bot.store.database import Database, StoreError
+from bot.store.database import Database
+from bot.store.errors import StoreError
 from bot.store.inbox import Inbox
 from bot.store.location import locate
 from bot.store.records import Records

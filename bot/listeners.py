@@ -18,7 +18,7 @@ from bot.slack import buttons, events, payloads
 from bot.slack.api import Identity, Json, Slack
 from bot.slack.hearing import Hearing
 from bot.slack.twins import Twins
-from bot.store.database import StoreError
+from bot.store.errors import StoreError
 from bot.store.inbox import Inbox
 from bot.unicode import well_formed
 from bot.views import rejection

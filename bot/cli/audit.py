@@ -14,7 +14,8 @@ from bot.core.ids import is_group
 from bot.problems import SetupError
 from bot.settings import Addresses
 from bot.store.audit import Audit, Name
-from bot.store.database import Database, StoreError
+from bot.store.database import Database
+from bot.store.errors import StoreError
 from bot.store.location import locate
 from bot.views import audit_sheet
 from bot.views.format import visible

@@ -12,7 +12,8 @@ from bot.settings import Addresses
 from bot.store import backup as copies
 from bot.store import lease
 from bot.store import restore as restoring
-from bot.store.database import Database, StoreError
+from bot.store.database import Database
+from bot.store.errors import StoreError
 from bot.store.location import Location, locate
 
 _AFTER_PG_RESTORE = "After `pg_restore`, run `mobilerun-slack mark-restored` before you start the bot."

@@ -17,7 +17,7 @@ from bot.slack.api import Slack, SlackError
 from bot.slack.budget import Priority
 from bot.slack.events import ButtonTapped
 from bot.store import task_json
-from bot.store.database import StoreError
+from bot.store.errors import StoreError
 from bot.store.records import Records
 from bot.views import approval, notes, rejection
 

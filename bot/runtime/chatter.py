@@ -14,7 +14,7 @@ from bot.runtime.authority import Authority
 from bot.slack import events, intent, markup
 from bot.slack.events import MessageDeleted, MessageEdited, MessageEvent, MessagePosted
 from bot.store import task_json
-from bot.store.database import StoreError
+from bot.store.errors import StoreError
 from bot.store.inbox import Inbox
 from bot.store.threads import Threads
 

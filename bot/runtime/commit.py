@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from bot.store.audit import Entry
-from bot.store.database import StoreError
+from bot.store.errors import StoreError
 from bot.store.records import Changes, Records
 
 MOST_REFUSALS = 3

@@ -17,7 +17,7 @@ from bot.runtime.services import Services
 from bot.runtime.unusable import give_up_on
 from bot.slack import events
 from bot.store import task_json
-from bot.store.database import StoreError
+from bot.store.errors import StoreError
 from bot.store.records import Pending
 from bot.views.layout import Display
 

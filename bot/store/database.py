@@ -1,36 +1,29 @@
 """Opening the store: connect, refuse one that is not ours, and bring it up to date."""
 
 import asyncio
-import math
 import secrets
 import sqlite3
-import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
 import structlog
-from sqlalchemy import URL, Connection, Executable, Table, event, func, inspect, select, text
+from sqlalchemy import Connection, Executable, Table, func, inspect, select, text
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import DisconnectionError, SQLAlchemyError
-from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.problems import SetupError
-from bot.store import backup, schema
+from bot.store import backup, engines, schema
+from bot.store.errors import StoreError, store_errors
 from bot.store.location import Location
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 _MIGRATION_LOCK = 0x6D725F6D
 _FIRST_LEADER_LOCK = 0x6D725F77
 _WAIT_S = 0.2
-_PING_AFTER_IDLE_S = 30
 
 log = structlog.get_logger()
-
-
-class StoreError(Exception):
-    """The store could not be read or written. The text names the cause and holds no data."""
 
 
 class Database:
@@ -38,7 +31,7 @@ class Database:
         self.location = location
         self.replica = secrets.token_hex(8)
         """Signs this process's notifications, so that it can pass over its own."""
-        self.engine = _sqlite(location) if isinstance(location, Path) else _postgres(location)
+        self.engine = engines.sqlite(location) if isinstance(location, Path) else engines.postgres(location)
 
     async def close(self) -> None:
         await self.engine.dispose()
@@ -126,16 +119,6 @@ async def begun(connection: AsyncConnection, one_statement: bool) -> AsyncIterat
         yield
 
 
-@asynccontextmanager
-async def store_errors() -> AsyncIterator[None]:
-    try:
-        yield
-    except SQLAlchemyError as error:
-        raise StoreError(str(getattr(error, "orig", type(error).__name__)).splitlines()[0]) from error
-    except OSError as error:
-        raise StoreError(error.strerror or type(error).__name__) from error
-
-
 def leader_lock(revision: str | None = None) -> int:
     """Each format has its own, so that a standby of an earlier release can't keep this one from leading."""
     return _FIRST_LEADER_LOCK + int(revision or _revisions()[-1]) - 1
@@ -144,55 +127,6 @@ def leader_lock(revision: str | None = None) -> int:
 def insert(connection: AsyncConnection, table: Table) -> sqlite.Insert | postgresql.Insert:
     """An insert that can say what happens on a conflict."""
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
-
-
-def _sqlite(path: Path) -> AsyncEngine:
-    # One connection: SQLite has one writer, and waiting in the pool is quicker than its busy loop.
-    url = URL.create("sqlite+aiosqlite", database=str(path))
-    engine = create_async_engine(url, pool_size=1, max_overflow=0, pool_reset_on_return=None, hide_parameters=True)
-
-    @event.listens_for(engine.sync_engine, "connect")
-    def configure(connection: Any, _record: object) -> None:
-        connection.execute("PRAGMA synchronous=FULL")
-        connection.execute("PRAGMA secure_delete=ON")  # Dropped text must not linger in free pages.
-
-    return engine
-
-
-def _postgres(address: str) -> AsyncEngine:
-    import asyncpg  # type: ignore[import-untyped]  # Slow to import, and SQLite is the default.
-
-    async def connect() -> Any:
-        try:
-            # asyncpg reads the address itself, and so knows `postgres://` and `sslmode` as hosts write them.
-            return await asyncpg.connect(address, timeout=10, command_timeout=30)
-        except ValueError:
-            raise StoreError("its address is malformed (percent-encode special characters in the password)") from None
-        except (asyncpg.PostgresError, asyncpg.InterfaceError) as error:
-            raise StoreError(str(error)) from None
-
-    # Last in, first out: the connection that was used last has the statements prepared.
-    engine = create_async_engine(
-        "postgresql+asyncpg://", async_creator=connect, pool_use_lifo=True, hide_parameters=True
-    )
-
-    @event.listens_for(engine.sync_engine, "checkin")
-    def note_use(_connection: Any, record: Any) -> None:
-        record.info["used_at"] = time.monotonic()
-
-    @event.listens_for(engine.sync_engine, "checkout")
-    def replace_if_dead(connection: Any, record: Any, _proxy: object) -> None:
-        """A close by the server is known for free. Only a long rest, which a firewall may end, is worth a ping."""
-        if connection.driver_connection.is_closed():
-            raise DisconnectionError
-        if time.monotonic() - record.info.get("used_at", math.inf) > _PING_AFTER_IDLE_S:
-            connection.autocommit = True
-            try:
-                connection.ping()
-            except Exception as error:
-                raise DisconnectionError from error
-
-    return engine
 
 
 def _revisions() -> list[str]:

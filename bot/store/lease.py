@@ -13,7 +13,8 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot import clock
 from bot.problems import SetupError
-from bot.store.database import Database, StoreError, begun, leader_lock, store_errors
+from bot.store.database import Database, begun, leader_lock
+from bot.store.errors import StoreError, store_errors
 from bot.store.inbox import NOTIFY_CHANNEL
 
 POLL_S = 0.4

@@ -5,7 +5,7 @@ from typing import ParamSpec, TypeVar
 
 from tenacity import AsyncRetrying, retry_if_exception_type, wait_exponential_jitter
 
-from bot.store.database import StoreError
+from bot.store.errors import StoreError
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -4,7 +4,7 @@ import math
 
 from bot.sandbox.assistant.script import Gate, ask_approval, end, say
 from bot.sandbox.faults import Fault
-from bot.store.database import StoreError
+from bot.store.errors import StoreError
 from bot.store.inbox import Inbox
 from tests.support.slack_client import BOT, until
 

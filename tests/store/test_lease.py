@@ -9,7 +9,8 @@ from alembic import command, config
 from yarl import URL
 
 from bot.store import lease, task_json
-from bot.store.database import MIGRATIONS, Database, StoreError
+from bot.store.database import MIGRATIONS, Database
+from bot.store.errors import StoreError
 from tests.support.databases import execute, needs_postgres, postgres
 from tests.support.slack_client import until
 

@@ -14,7 +14,8 @@ from bot.core.spend import TurnCost
 from bot.problems import SetupError
 from bot.store import schema
 from bot.store.audit import Audit, Entry, Name
-from bot.store.database import Database, StoreError
+from bot.store.database import Database
+from bot.store.errors import StoreError
 from bot.store.inbox import Inbox
 from bot.store.records import Changes, Record, Records
 from bot.store.spend import Spend, Total

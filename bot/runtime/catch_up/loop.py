@@ -21,7 +21,7 @@ from bot.slack.budget import Priority
 from bot.slack.errors import Kind
 from bot.slack.hearing import LONG_SILENCE_S, Hearing
 from bot.store import task_json
-from bot.store.database import StoreError
+from bot.store.errors import StoreError
 from bot.store.threads import Threads
 
 DOCUMENT = "catch-up"
