@@ -16,7 +16,7 @@ from bot.runtime import dead_cards, operators, unusable
 from bot.store import restore, task_json
 from bot.store.audit import Entry
 from bot.store.database import Database
-from bot.store.records import Changes, Record, Records
+from bot.store.records import Record, Records
 from bot.views import alerts, audit_entry, thread
 from bot.views.layout import Display, Layout
 
@@ -50,12 +50,12 @@ async def make_safe_if_restored(database: Database, assistant: Assistant, team: 
         return rewritten, [audit_entry.entry(team, task, fact, now) for fact in change.audit]
 
     dead = dead_cards.DeadCards(backup_at=backup.at or now, restored_at=now, open_tasks=list(running), kept=kept)
-    documents: dict[str, str | None] = {
+    documents = {
         f"{operators.NOTE}restored:{now}": alerts.restored(backup.at, backup.unhandled_events),
         dead_cards.DOCUMENT: dead.model_dump_json(),
     }
-    beside = Changes(documents=documents, entries=[audit_entry.gap(team, backup.at, now)])
-    await restore.rewrite(database, each_task, beside, keep_documents=(unusable.DOCUMENT, operators.DOCUMENT))
+    gap = audit_entry.gap(team, backup.at, now)
+    await restore.rewrite(database, each_task, documents, gap, keep_documents=(unusable.DOCUMENT, operators.DOCUMENT))
     log.warning("started from a backup; what happened since it was made is not in this store")
 
 

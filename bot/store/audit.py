@@ -72,7 +72,7 @@ class Audit:
         [(first_id, last_id)] = await self._database.rows(ends)
         if first_id is None:
             return
-        # The sum keeps the index on `at` unused. With it, the whole period would be sorted again for each page.
+        # `at + 0` keeps the index on `at` unused. With it, the whole period would be sorted again for each page.
         conditions = [audit.c.id <= last_id, *_between(audit.c.at + 0, since, until)]
         if person:
             asked = cast(audit.c.askers, Text).contains(f'"{person}"', autoescape=True)

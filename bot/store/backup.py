@@ -38,7 +38,7 @@ def put_back(backup: Path, store: Path) -> Path | None:
 
 
 def is_a_backup(path: Path) -> bool:
-    """No longer, once a bot has started on it."""
+    """Whether it has the mark, which the bot's first start on it removes."""
     return _ask(path, f"SELECT count(*) FROM {MARK_TABLE}") is not None
 
 

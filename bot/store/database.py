@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import structlog
-from sqlalchemy import Connection, Executable, Table, func, inspect, select, text
+from sqlalchemy import Connection, Executable, func, inspect, select, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -74,7 +74,8 @@ class Database:
                 if revision and not await self._make_safe_to_migrate(connection, revision):
                     return False
                 await connection.run_sync(_migrate)
-            claim = insert(connection, schema.owner).values(id=1, team=team, bot_user=bot_user)
+            insert = sqlite.insert if isinstance(self.location, Path) else postgresql.insert
+            claim = insert(schema.owner).values(id=1, team=team, bot_user=bot_user)
             await connection.execute(claim.on_conflict_do_nothing())
         return True
 
@@ -122,11 +123,6 @@ async def begun(connection: AsyncConnection, one_statement: bool) -> AsyncIterat
 def leader_lock(revision: str | None = None) -> int:
     """Each format has its own, so that a standby of an earlier release can't keep this one from leading."""
     return _FIRST_LEADER_LOCK + int(revision or _revisions()[-1]) - 1
-
-
-def insert(connection: AsyncConnection, table: Table) -> sqlite.Insert | postgresql.Insert:
-    """An insert that can say what happens on a conflict."""
-    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
 def _revisions() -> list[str]:

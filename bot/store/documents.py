@@ -15,6 +15,6 @@ class Documents:
         return rows[0].body if rows else None
 
     async def starting_with(self, prefix: str) -> dict[str, str]:
-        """By the rest of their keys."""
+        """Their bodies, keyed by what follows the prefix."""
         query = select(documents).where(documents.c.key.startswith(prefix, autoescape=True))
         return {key.removeprefix(prefix): body for key, body in await self._database.rows(query)}

@@ -1,6 +1,6 @@
 """The mark on a store that comes from a backup, and the rewrite that the next start makes of such a store."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 from sqlalchemy import Connection, Insert, bindparam, func, inspect, null, select, text
@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Insert, bindparam, func, inspect, null, selec
 from bot.store import backup
 from bot.store.audit import Entry
 from bot.store.database import Database, one_replica_at_a_time
-from bot.store.records import Changes, Record
+from bot.store.records import Record
 from bot.store.schema import audit, documents, events, tasks
 
 _PAGE = 500
@@ -38,24 +38,32 @@ async def backup_in(database: Database) -> Backup | None:
     return Backup(max(filter(None, times), default=0), unhandled or 0)
 
 
-async def rewrite(database: Database, each_task: Rewrite, beside: Changes, keep_documents: Sequence[str]) -> None:
+async def rewrite(
+    database: Database, each_task: Rewrite, new_documents: Mapping[str, str], gap: Entry, keep_documents: Sequence[str]
+) -> None:
     """All or nothing, and only once, however many replicas start together."""
     async with database.transaction() as connection:
         await one_replica_at_a_time(connection)
-        await connection.run_sync(_rewrite, each_task, beside, keep_documents)
+        await connection.run_sync(_rewrite, each_task, new_documents, gap, keep_documents)
 
 
 def _is_marked(connection: Connection) -> bool:
     return inspect(connection).has_table(backup.MARK_TABLE)
 
 
-def _rewrite(connection: Connection, each_task: Rewrite, beside: Changes, keep_documents: Sequence[str]) -> None:
+def _rewrite(
+    connection: Connection,
+    each_task: Rewrite,
+    new_documents: Mapping[str, str],
+    gap: Entry,
+    keep_documents: Sequence[str],
+) -> None:
     if not _is_marked(connection):
         return
     connection.execute(events.update().where(events.c.payload.is_not(None)).values(payload=null()))
     connection.execute(documents.delete().where(*(~documents.c.key.startswith(prefix) for prefix in keep_documents)))
-    _insert(connection, documents.insert(), [{"key": key, "body": body} for key, body in beside.documents.items()])
-    _insert(connection, audit.insert(), list(map(asdict, beside.entries)))
+    _insert(connection, documents.insert(), [{"key": key, "body": body} for key, body in new_documents.items()])
+    connection.execute(audit.insert(), asdict(gap))
     page, last = select(tasks).order_by(tasks.c.key).limit(_PAGE), ""
     while rows := connection.execute(page.where(tasks.c.key > last)).mappings().all():
         rewritten, last = [each_task(Record(**row)) for row in rows], rows[-1]["key"]

@@ -8,7 +8,7 @@ from bot.core.ids import TaskKey
 from bot.store.database import Database
 from bot.store.schema import askers, events, tasks
 
-_IS_A_MENTION = events.c.identity.like("said:%:1:%")
+_IS_A_MENTION = events.c.identity.like("said:%:1:%")  # `MessagePosted.identity`, with 1 for `mentioned`.
 
 
 class Threads:
@@ -33,7 +33,7 @@ class Threads:
         return await self._keys(select(tasks.c.key))
 
     async def records_with_held_requests(self) -> list[str]:
-        """Only a hold has an obstacle, and the search spares parsing a week's other records."""
+        """Only held requests have an `obstacle` key, so searching for it avoids parsing the other records."""
         query = select(tasks.c.state).where(tasks.c.tidy_at.is_not(None), tasks.c.state.contains('"obstacle":'))
         return [row.state for row in await self._database.rows(query)]
 

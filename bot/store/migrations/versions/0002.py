@@ -21,11 +21,13 @@ def upgrade() -> None:
     op.execute("ALTER TABLE tasks RENAME COLUMN record TO state")
     op.add_column("tasks", sa.Column("display", sa.Text, nullable=False, server_default="{}"))
     op.add_column("tasks", sa.Column("session", sa.Text))
+    op.add_column("audit", sa.Column("turn", sa.Text, nullable=False, server_default=""))
     op.create_index("ix_tasks_session", "tasks", ["session"])
     documents = op.create_table(
         "documents", sa.Column("key", sa.Text, primary_key=True), sa.Column("body", sa.Text, nullable=False)
     )
-    turns = _create_spend_tables()
+    _create_names()
+    turns = _create_turns()
     connection, last = op.get_bind(), ""
     page = sa.select(_tasks.c.key, _tasks.c.state).order_by(_tasks.c.key).limit(_PAGE)
     while rows := connection.execute(page.where(_tasks.c.key > last)).all():
@@ -47,8 +49,7 @@ def upgrade() -> None:
             connection.execute(turns.insert(), earlier_costs)
 
 
-def _create_spend_tables() -> sa.Table:
-    op.add_column("audit", sa.Column("turn", sa.Text, nullable=False, server_default=""))
+def _create_names() -> None:
     op.create_table(
         "names",
         sa.Column("id", sa.Text, primary_key=True),
@@ -56,6 +57,9 @@ def _create_spend_tables() -> sa.Table:
         sa.Column("display_name", sa.Text, nullable=False),
         sa.Column("at", sa.Double, nullable=False),
     )
+
+
+def _create_turns() -> sa.Table:
     return op.create_table(
         "turns",
         sa.Column("id", sa.Text, primary_key=True),
@@ -72,9 +76,9 @@ def _create_spend_tables() -> sa.Table:
 
 
 def _earlier_costs(key: str, old: Json) -> list[Json]:
-    """What a session has cost so far goes to this row, which is in no month, and not to the session's next turn.
+    """One row, dated 0, takes the session's cost before the upgrade, so that no month or turn is charged for it.
 
-    The row without a session stands for those that the task has left, whose cost can't be known.
+    A row with an empty session marks the task's earlier sessions, whose cost is unknown.
     """
     sessions = [*([old["session"]] if old.get("session") else []), *([""] if old.get("generation") else [])]
     same = {"kind": "earlier", "at": 0, "task": key, "channel": old["channel"], "askers": "", "estimated": False}
