@@ -19,6 +19,7 @@ from bot.store.errors import StoreError, store_errors
 from bot.store.location import Location
 
 MIGRATIONS = Path(__file__).parent / "migrations"
+FORMAT = text("SELECT version_num FROM alembic_version")
 _MIGRATION_LOCK = 0x6D725F6D
 _FIRST_LEADER_LOCK = 0x6D725F77
 _WAIT_S = 0.2
@@ -132,7 +133,7 @@ def _revisions() -> list[str]:
 def _vet(connection: Connection, bot_user: str | None) -> str | None:
     if not inspect(connection).has_table("alembic_version"):
         return None
-    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    revision: str | None = connection.scalar(FORMAT)
     if revision not in _revisions():
         raise SetupError(
             f"The store has format {revision}, which comes from a newer release or another program. It was left "

@@ -13,7 +13,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot import clock
 from bot.problems import SetupError
-from bot.store.database import Database, begun, leader_lock
+from bot.store.database import FORMAT, Database, begun, leader_lock
 from bot.store.errors import StoreError, store_errors
 from bot.store.inbox import NOTIFY_CHANNEL
 
@@ -61,7 +61,8 @@ async def while_no_bot_runs(database: Database) -> AsyncIterator[None]:
             yield
         return
     async with database.transaction() as connection:
-        if not await connection.scalar(select(func.pg_try_advisory_xact_lock(leader_lock()))):
+        lock = leader_lock(await connection.scalar(FORMAT))  # An earlier release may be the one that runs.
+        if not await connection.scalar(select(func.pg_try_advisory_xact_lock(lock))):
             raise SetupError(_IN_USE)
         yield
 

@@ -5,20 +5,20 @@ import time
 import asyncpg
 import pytest
 import structlog
-from alembic import command, config
 from yarl import URL
 
+from bot.problems import SetupError
 from bot.store import lease, task_json
-from bot.store.database import MIGRATIONS, Database
+from bot.store.database import Database
 from bot.store.errors import StoreError
-from tests.support.databases import execute, needs_postgres, postgres
+from tests.support.databases import execute, needs_postgres, postgres, postgres_of_the_first_release
 from tests.support.slack_client import until
 
 pytestmark = needs_postgres
 
 
-@pytest.fixture
-async def url(monkeypatch):
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
     for name, seconds in {
         "POLL_S": 0.05,
         "CONFIRM_WITHIN_S": 0.8,
@@ -26,7 +26,17 @@ async def url(monkeypatch):
         "VANISHED_AFTER_S": 2,
     }.items():
         monkeypatch.setattr(lease, name, seconds)
+
+
+@pytest.fixture
+async def url():
     async with postgres() as url:
+        yield url
+
+
+@pytest.fixture
+async def old_url():
+    async with postgres_of_the_first_release() as url:
         yield url
 
 
@@ -72,18 +82,14 @@ async def test_a_leader_whose_host_is_cut_off_stops_before_a_standby_starts(url)
     await asyncio.gather(leader.close(), standby.close())
 
 
-async def test_nothing_is_migrated_while_a_leader_of_the_first_release_holds_its_lock(url):
-    def first_format(connection):
-        settings = config.Config(attributes={"connection": connection})
-        settings.set_main_option("script_location", str(MIGRATIONS))
-        command.upgrade(settings, "0001")
-
-    database, old_leader = Database(url), await asyncpg.connect(url)
-    async with database.transaction() as connection:
-        await connection.run_sync(first_format)
+async def test_nothing_is_migrated_or_marked_while_a_leader_of_the_first_release_holds_its_lock(old_url):
+    database, old_leader = Database(old_url), await asyncpg.connect(old_url)
     record = {"key": "C1:1.0", "channel": "C1", "root": "1.0", "title": "kept"}
     await old_leader.execute("INSERT INTO tasks VALUES ('C1:1.0', $1, false, NULL)", json.dumps(record))
     await old_leader.execute(f"SELECT pg_advisory_lock({0x6D725F77})")
+    with pytest.raises(SetupError, match="Stop it first"):
+        async with lease.while_no_bot_runs(database):
+            pass
     with structlog.testing.capture_logs() as logs:
         preparing = asyncio.create_task(database.prepare("T1", "U1"))
         await until(lambda: logs)
