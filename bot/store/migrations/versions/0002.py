@@ -1,6 +1,7 @@
 """A task becomes explicit states, with its messages stored beside it. Only this file knows the earlier record."""
 
 import json
+import time
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,6 +15,11 @@ Json = dict[str, Any]
 _PAGE = 500
 _tasks = sa.table("tasks", sa.column("key"), sa.column("state"), sa.column("display"), sa.column("session"))
 _events = sa.table("events", *map(sa.column, ("identity", "task", "payload")), sa.column("received_at", sa.Double))
+_UNDELIVERED = sa.text(
+    """INSERT INTO audit (at, event, detail, team, task, card, person, choice, place, action, askers, shown)
+    SELECT :at, 'undelivered', 'the card had closed', team, task, card, person, choice, place, action, askers, shown
+    FROM audit WHERE id = (SELECT max(id) FROM audit WHERE card = :card AND event = 'decided')"""
+)
 
 
 def upgrade() -> None:
@@ -31,7 +37,7 @@ def upgrade() -> None:
     connection, last = op.get_bind(), ""
     page = sa.select(_tasks.c.key, _tasks.c.state).order_by(_tasks.c.key).limit(_PAGE)
     while rows := connection.execute(page.where(_tasks.c.key > last)).all():
-        converted, earlier_costs, last = [], [], rows[-1].key
+        converted, earlier_costs, lapsed, last = [], [], [], rows[-1].key
         for key, record in rows:
             try:
                 old = json.loads(record)
@@ -39,6 +45,7 @@ def upgrade() -> None:
                     state, display = json.dumps(_task(old)), json.dumps(_display(old))
                     converted.append({"old": key, "state": state, "display": display, "session": old.get("session")})
                     earlier_costs += _earlier_costs(key, old)
+                    lapsed += [card["id"] for card in old.get("cards", []) if _lapsed(card)]
                 else:
                     _to_events(connection, documents, old)
             except (ValueError, LookupError, TypeError):
@@ -47,6 +54,8 @@ def upgrade() -> None:
             connection.execute(_tasks.update().where(_tasks.c.key == sa.bindparam("old")), converted)
         if earlier_costs:
             connection.execute(turns.insert(), earlier_costs)
+        for card in lapsed:
+            connection.execute(_UNDELIVERED, {"card": card, "at": time.time()})
 
 
 def _create_names() -> None:
@@ -114,6 +123,8 @@ def _to_events(connection: sa.Connection, documents: sa.Table, old: Json) -> Non
 
 def _task(old: Json) -> Json:
     turns, cards, attempt = old.get("turns", []), old.get("cards", []), old.get("attempt")
+    _mark_unsure_turn(old)
+    _drop_stopped_answers(old)
     sending = [request["post"]["ts"] for request in attempt["turn"]["requests"]] if attempt else []
     waiting = [request for request in old.get("waiting", []) if request["post"]["ts"] not in sending]
     waiting += [message for card in cards if _lapsed(card) and (message := card["decision"].get("message"))]
@@ -156,6 +167,22 @@ def _task(old: Json) -> Json:
     }
 
 
+def _mark_unsure_turn(old: Json) -> None:
+    """After an unanswered send, its requests were held and the running turn was followed. It may well be theirs."""
+    held = [hold["requests"] for hold in old.get("holds", []) if hold["obstacle"] == "unconfirmed"]
+    for turn in old.get("turns", []):
+        if held and not (turn.get("requests") or turn.get("ending")):
+            turn |= {"requests": held[-1], "origin": "unsure"}
+
+
+def _drop_stopped_answers(old: Json) -> None:
+    """A typed answer that is not delivered becomes a request again, but not after a Stop."""
+    stopped = [turn["id"] for turn in old.get("turns", []) if turn.get("stopped_by")]
+    for card in old.get("cards", []):
+        if card["turn"] in stopped and card.get("decision"):
+            card["decision"].pop("message", None)
+
+
 def _display(old: Json) -> Json:
     layouts = {
         turn["id"]: {
@@ -180,9 +207,10 @@ def _send_state(old: Json, waiting: list[Json]) -> Json:
     if running := [turn for turn in old.get("turns", []) if not turn.get("ending")]:
         return {"kind": "running", "turn": _turn(running[-1], old.get("cards", []))}
     if old.get("attempt"):
-        attempt = _attempt(old["attempt"])  # Its requests stayed among the waiting ones, and were edited there.
-        sent = [request["post"]["ts"] for request in attempt["requests"]]
-        attempt["requests"] = [request for request in old.get("waiting", []) if request["post"]["ts"] in sent]
+        attempt = _attempt(old["attempt"])
+        if not attempt["turn"].get("stopped_by"):  # Edits and deletions went to `waiting`, which a Stop emptied.
+            sent = [request["post"]["ts"] for request in attempt["requests"]]
+            attempt["requests"] = [request for request in old.get("waiting", []) if request["post"]["ts"] in sent]
         return {"kind": "maybe_sent", "attempt": attempt}
     return queued or {"kind": "idle"}
 
@@ -256,7 +284,7 @@ def _lapsed(card: Json) -> bool:
 
 def _who_asked(turn: Json) -> Json:
     requesters = _authors(turn.get("requests", []))
-    return {"requesters": requesters, "origin": "slack" if requesters else "outside"}
+    return {"requesters": requesters, "origin": turn.get("origin", "slack" if requesters else "outside")}
 
 
 def _result(outcome: str) -> Json:
