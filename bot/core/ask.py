@@ -51,6 +51,9 @@ class Ask:
     questions: tuple[Question, ...] = ()
     open: bool = True
 
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
     @property
     def reply_id(self) -> str:
         return self.own_id or self.call_ids[0]

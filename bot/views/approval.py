@@ -1,6 +1,8 @@
 """Approval cards: in the thread, by direct message and on the Home tab."""
 
-from cachetools import LRUCache, cached
+from weakref import WeakKeyDictionary
+
+from cachetools import cached
 
 from bot.core.ask import Approval
 from bot.core.card import Card, Terms
@@ -20,9 +22,9 @@ def action(card: Card) -> str:
     return request_details.shortened(_approval(card).action, 200)
 
 
-@cached(LRUCache(1000), key=lambda card: card.ask.digest)
+@cached(WeakKeyDictionary(), key=lambda card: card.ask)
 def masked(card: Card) -> Approval:
-    """Only what the card shows. It is remembered, because a card is drawn again at each change of its task."""
+    """Only what the card shows. It is remembered while the card lasts, which is drawn at each change of its task."""
     approval = _approval(card)
     if approval.summary is not None:
         return approval
