@@ -10,7 +10,7 @@ from bot.background import Background
 from bot.handlers.dispatch import Dispatcher
 from bot.handlers.main_box import MainBox
 from bot.policy import Policy
-from bot.runtime import dead_cards
+from bot.runtime import dead_cards, gauges
 from bot.runtime.alerts import Alerts
 from bot.runtime.authority import Authority
 from bot.runtime.budget import Budget
@@ -129,7 +129,8 @@ class Leader:
         ):
             services.background.spawn(self._once_loaded(work))
         services.background.spawn(services.session_list.run())
-        await workspace.run(Dispatcher(services, home, MainBox(services, runners, personal, home)))
+        with gauges.measuring(runners):
+            await workspace.run(Dispatcher(services, home, MainBox(services, runners, personal, home)))
 
     async def _meter(self) -> None:
         await self._services.meter.run([runner.task for runner in self.workspace.runners.values()])

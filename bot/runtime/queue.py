@@ -4,7 +4,6 @@ import asyncio
 from bisect import bisect_left, insort
 from collections.abc import Callable
 
-from bot import metrics
 from bot.core.ids import TaskKey
 from bot.core.task import Task
 from bot.views.status import EXACT_POSITIONS
@@ -42,6 +41,5 @@ class SlotQueue:
         return bool(self._line and task.waiting) and self._line[0][0] <= task.waiting[0].at
 
     def _moved(self) -> None:
-        metrics.queue_depth.set(len(self._line))
         for _, key in self._line[: EXACT_POSITIONS + 1]:
             self._members[key][1]()

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 import structlog
 
-from bot import clock, metrics
+from bot import clock
 from bot.core.card import Card
 from bot.core.ids import CardId, TaskKey, UserId
 from bot.core.rules.notifying import ApproversChanged, Reminded
@@ -33,8 +33,6 @@ class Reminders:
         self._services, self._runners, self._personal = services, runners, personal
         self._approvers: dict[str, list[UserId]] | None = None
         self._approvers_read_at = float("-inf")
-        metrics.open_cards.set_function(lambda: len(self._ages()))
-        metrics.oldest_card_age.set_function(lambda: max(self._ages(), default=0))
 
     async def run(self) -> None:
         while True:
@@ -49,9 +47,6 @@ class Reminders:
 
     def _cards(self) -> list[tuple[TaskRunner, Card]]:
         return [(runner, card) for runner in list(self._runners.values()) for card in runner.task.undecided_cards]
-
-    def _ages(self) -> list[float]:
-        return [clock.now() - card.opened_at for _, card in self._cards()]
 
     def _waited(self, card: Card) -> float:
         """As a share of the wait. The last interval repeats: an open card blocks its task for ever."""

@@ -1,6 +1,7 @@
 import math
 
 import pytest
+from prometheus_client import REGISTRY
 
 from bot.sandbox.assistant.script import Gate, ask_approval, ask_question, question, say, use_tool
 from bot.sandbox.faults import Fault
@@ -170,3 +171,17 @@ async def test_health_reports_a_store_that_cannot_be_written(bot):
     await bot.execute("CREATE TRIGGER full BEFORE UPDATE ON owner BEGIN SELECT RAISE(ABORT, 'disk is full'); END")
     status, report = await get(f"{bot.url}/healthz")
     assert (status, '"store": "down"' in report) == (503, True)
+
+
+async def test_a_process_that_no_longer_leads_counts_no_cards_and_no_queue(bot, team, assistant):
+    def gauges():
+        names = ("open_cards", "queue_depth", "oldest_card_age_seconds")
+        return [math.ceil(REGISTRY.get_sample_value(f"mobilerun_slack_{name}")) for name in names]
+
+    assistant.parallel_limit = 1
+    assistant.will(ask_approval("payments.send"))
+    await (await team.member.mention("pay")).card()
+    await team.member.mention("and this")
+    await until(lambda: gauges()[:2] == [1, 1] and gauges()[2] > 0)
+    await bot.stop()
+    assert gauges() == [0, 0, 0]
