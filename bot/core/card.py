@@ -93,6 +93,7 @@ class Closed:
     """Why it was rejected, if whoever did has said."""
     offer: Literal["add_reason", "send_reason"] | None = None
     """What can still be done about a rejection. The card stays in its task for as long as there is one."""
+    reason_sent_by: UserId | None = None
     kind: Literal["closed"] = "closed"
 
 

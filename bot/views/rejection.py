@@ -48,7 +48,12 @@ def to_requesters(task: Task, card: Card) -> Content | None:
     title = quoted(approval.masked(card).title)
     line = f"{people(card.requesters, 'and')} 🚫 {people(state.decision.by)} gave a reason for rejecting “{title}”."
     send = buttons.element("Send it to the assistant", task.key, buttons.Rejection("send_reason", card.id))
-    return Content(line, [blocks.section(line), _reason(state), *([blocks.actions([send])] if state.offer else [])])
+    shown = [blocks.section(line), _reason(state)]
+    if state.offer:
+        shown.append(blocks.actions([send]))
+    elif state.reason_sent_by:
+        shown.append(blocks.context(f"{people([state.reason_sent_by])} made this the next request."))
+    return Content(line, shown)
 
 
 def as_request(card: Card, state: Closed) -> str:

@@ -50,6 +50,7 @@ async def test_only_the_requester_sends_it_on_once_and_the_approver_can_approve_
     await bot.rests()
     assert assistant.prompts[1:] == [f"“Pay 900” was rejected. The reason: {REASON}"]
     assert (assistant.decisions, thread.buttons) == (["reject", "once"], [])
+    assert f"<@{team.member.id}> made this the next request" in words(told)
 
 
 async def test_only_whoever_rejected_gives_the_reason_and_it_cannot_be_blank(team, slack, rejected):

@@ -41,11 +41,11 @@ class SendReason:
     """The reason, worded as a request of theirs."""
 
     def apply(self, change: Change) -> None:
-        card, _ = offering(change.task, self.card, "send_reason")
+        card, state = offering(change.task, self.card, "send_reason")
         rights.check_may_ask(self.actor)
         if self.actor.id not in card.requesters:
             raise Refusal(Reason.NOT_YOUR_REQUEST, card.requesters)
-        change.put_card(card.retired())
+        change.put_card(card.in_state(replace(state, offer=None, reason_sent_by=self.actor.id)))
         asking.enqueue(change, self.request)
 
 
