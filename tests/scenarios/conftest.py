@@ -8,10 +8,12 @@ from contextlib import AsyncExitStack, closing
 
 import pytest
 import structlog
+from sqlalchemy import event
 
 from bot import app
 from bot.cli.demo import GivenSettings
 from bot.sandbox.slack.workspace import BOT_USER, TEAM
+from bot.store import engines
 from bot.store.database import Database
 from tests.support.slack_client import until
 from tests.support.time_travel import VirtualTime
@@ -57,12 +59,9 @@ class Bot:
         return self.query(f"SELECT {', '.join(columns)} FROM audit WHERE event != 'turn' ORDER BY id")
 
     async def rests(self):
-        await until(
-            lambda: (
-                not self.query("SELECT 1 FROM tasks WHERE open UNION SELECT 1 FROM events WHERE payload IS NOT NULL")
-            ),
-            300,
-        )
+        work = "SELECT 1 FROM tasks WHERE open UNION SELECT 1 FROM events WHERE payload IS NOT NULL"
+        with closing(sqlite3.connect(self.store)) as store:
+            await until(lambda: not store.execute(work).fetchall(), 300)
 
     async def caught_up(self):
         """Until it has read and handled all that was written before it started."""
@@ -87,6 +86,20 @@ def logs():
 
 
 @pytest.fixture(scope="session")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("scenario")
+
+
+@pytest.fixture(scope="session")
+def engine(folder):
+    """Every scenario's store has the same path and engine, so that each SQL statement is compiled once."""
+    engine = engines.sqlite(folder / "bot.db")
+    # No scenario cuts the power, so none need wait for the disk.
+    event.listen(engine.sync_engine, "connect", lambda connection, _: connection.execute("PRAGMA synchronous=OFF"))
+    return engine
+
+
+@pytest.fixture(scope="session")
 def empty_store(tmp_path_factory):
     """Migrated once, and not for each test."""
 
@@ -101,9 +114,12 @@ def empty_store(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-async def bot(sandbox, tmp_path, logs, empty_store):
-    bot = Bot(sandbox, tmp_path)
+async def bot(sandbox, folder, engine, logs, empty_store, monkeypatch):
+    shutil.rmtree(folder)
+    folder.mkdir()
+    bot = Bot(sandbox, folder)
     shutil.copy(empty_store, bot.store)
+    monkeypatch.setattr(engines, "sqlite", {bot.store: engine}.__getitem__)
     await bot.start()
     yield bot
     await bot.stop()

@@ -21,7 +21,7 @@ async def until(condition, within_s=60, explain=lambda: ""):
     started_at = loop.time()
     while not (result := condition()):
         assert loop.time() - started_at < within_s, f"still not so after {within_s} s\n{explain()}"
-        await asyncio.sleep(min(0.01 + (loop.time() - started_at) / 50, 1))
+        await asyncio.sleep(min(0.01 + (loop.time() - started_at) / 20, 1))
     return result
 
 
