@@ -2,7 +2,8 @@
 
 import gc
 import sys
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
@@ -47,18 +48,17 @@ def options(
 @app.command()
 def run() -> None:
     """Run the bot."""
-    gc.disable()  # The libraries' objects last for ever: going over them would slow the start, and pause replies.
-    from bot.cli import run
+    with _importing():
+        from bot.cli import run
 
-    gc.freeze()
-    gc.enable()
     run.run()
 
 
 @app.command()
 def demo(port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 0) -> None:
     """Try the bot in a browser, with no account."""
-    from bot.cli import demo
+    with _importing():
+        from bot.cli import demo
 
     demo.demo(port)
 
@@ -66,7 +66,8 @@ def demo(port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a fre
 @app.command()
 def setup(url: PublicUrl = None) -> None:
     """Create the Slack app and write .env, step by step."""
-    from bot.cli import setup
+    with _importing():
+        from bot.cli import setup
 
     setup.setup(_public(url))
 
@@ -90,7 +91,8 @@ def doctor(
     ] = False,
 ) -> None:
     """Check the settings, both services and the store."""
-    from bot.cli import doctor
+    with _importing():
+        from bot.cli import doctor
 
     raise typer.Exit(0 if doctor.doctor(live=live) else 1)
 
@@ -108,7 +110,8 @@ def audit(
     format: Literal["table", "jsonl", "csv"] = "table",
 ) -> None:
     """Print who asked, what was shown, who decided, and what each turn cost."""
-    from bot.cli import audit
+    with _importing():
+        from bot.cli import audit
 
     audit.audit(since, until, person, action, format)
 
@@ -116,7 +119,8 @@ def audit(
 @app.command()
 def backup(file: Annotated[Path, typer.Argument(metavar="FILE", show_default=False)]) -> None:
     """Copy the SQLite store to FILE, even while the bot runs."""
-    from bot.cli import backup
+    with _importing():
+        from bot.cli import backup
 
     _wait_for(backup.backup(file.expanduser()))
 
@@ -124,7 +128,8 @@ def backup(file: Annotated[Path, typer.Argument(metavar="FILE", show_default=Fal
 @app.command()
 def restore(file: Annotated[Path, typer.Argument(metavar="FILE", show_default=False)]) -> None:
     """Put FILE in the place of the SQLite store, while the bot is stopped."""
-    from bot.cli import backup
+    with _importing():
+        from bot.cli import backup
 
     _wait_for(backup.restore(file.expanduser()))
 
@@ -132,9 +137,19 @@ def restore(file: Annotated[Path, typer.Argument(metavar="FILE", show_default=Fa
 @app.command()
 def mark_restored() -> None:
     """Say that the store was restored by another tool, before you start the bot on it."""
-    from bot.cli import backup
+    with _importing():
+        from bot.cli import backup
 
     _wait_for(backup.mark_restored())
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    """The libraries' objects last for ever. Looking for garbage in them slows start and exit, and pauses replies."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()
 
 
 def _wait_for(work: Coroutine[None, None, None]) -> None:
