@@ -4,10 +4,12 @@ import io
 import json
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import pytest
+from typer.testing import CliRunner
 
-from bot.cli import audit as cli
+from bot.cli.main import app
 from bot.problems import SetupError
 from bot.sandbox.assistant.script import ask_approval
 from bot.store.audit import Entry, Name
@@ -16,12 +18,18 @@ from bot.store.records import Changes, Records
 from tests.support.process import ROOT, BotProcess, command
 
 
-async def test_the_trail_is_printed_filtered_masked_and_safe_while_the_bot_runs(sandbox, team, assistant, tmp_path):
-    async def audit(*arguments):
-        status, out, err = await command("audit", *arguments, cwd=tmp_path, settings=home)
-        assert (status, err, "hunter2" in out) == (0, "", False)
-        return out
+@pytest.fixture(autouse=True)
+def away_from_any_env_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
+
+async def audit(*arguments, **settings):
+    """In this process, which is a second quicker."""
+    run = partial(CliRunner().invoke, app, ["audit", *arguments], env=settings, catch_exceptions=False)
+    return (await asyncio.to_thread(run)).stdout
+
+
+async def test_the_trail_is_printed_filtered_masked_and_safe_while_the_bot_runs(sandbox, team, assistant, tmp_path):
     home = {"XDG_DATA_HOME": str(tmp_path), "HOME": str(tmp_path), "DATABASE_URL": ""}
     async with BotProcess(sandbox.settings() | home, tmp_path):
         assistant.will(ask_approval("payments.send", ' =HYPERLINK("x")\x1b[2J', password="hunter2"))
@@ -30,25 +38,27 @@ async def test_the_trail_is_printed_filtered_masked_and_safe_while_the_bot_runs(
         await team.hire("Intruder").tap(card, "Allow once")
         await team.approver.tap(card, "Reject")
         await thread.ends("was rejected")
-        rows = list(
-            csv.DictReader(io.StringIO((await audit("--format", "csv", "--action", "payments.*")).lstrip("\ufeff")))
-        )
+        as_csv = ("audit", "--format", "csv", "--action", "payments.*")
+        status, out, err = await command(*as_csv, cwd=tmp_path, settings=home)
+    assert (status, err, "hunter2" in out) == (0, "", False)
+    rows = list(csv.DictReader(io.StringIO(out.lstrip("\ufeff"))))
     assert [row["event"] for row in rows] == ["shown", "refused", "decided", "delivered"]
     assert rows[0]["shown"] == '\'=HYPERLINK("x")[U+001B][2J · password: ••••••'
     day = rows[1]["at"][:10]
-    refusal = json.loads(
-        await audit("--format", "jsonl", "--person", "<@u0intruder001>", "--since", day, "--until", day)
-    )
+    by_person = ("--format", "jsonl", "--person", "<@u0intruder001>", "--since", day, "--until", day)
+    refusal = json.loads(await audit(*by_person, **home))
     assert (refusal["detail"], refusal["askers"]) == ("not an approver", [team.member.id])
-    assert [line.split()[1] for line in (await audit("--until", "2020-01-01")).splitlines()] == ["EVENT"]
+    assert "hunter2" not in str(refusal)
+    assert [line.split()[1] for line in (await audit("--until", "2020-01-01", **home)).splitlines()] == ["EVENT"]
 
 
 async def test_a_missing_store_is_named_and_not_created(tmp_path):
-    status, _, err = await command("audit", cwd=tmp_path, settings={"DATABASE_URL": f"sqlite:///{tmp_path}/typo.db"})
-    assert (status, "no audit trail" in err, list(tmp_path.iterdir())) == (2, True, [])
+    with pytest.raises(SetupError, match="no audit trail"):
+        await audit(DATABASE_URL="sqlite:///typo.db")
+    assert list(tmp_path.iterdir()) == []
 
 
-async def test_a_person_is_found_by_name_and_a_name_that_fits_several_is_refused(tmp_path, monkeypatch, capsys):
+async def test_a_person_is_found_by_name_and_a_name_that_fits_several_is_refused(tmp_path):
     people = {"U0ADA0001": ("Ada Lovelace", "countess"), "U0ADAM001": ("Adam Williams", "U0ADA0001")}
     database = Database(tmp_path / "bot.db")
     await database.prepare("T1", "U1")
@@ -56,12 +66,10 @@ async def test_a_person_is_found_by_name_and_a_name_that_fits_several_is_refused
     names = [Name(user, *called, 0) for user, called in people.items()]
     await Records(database.transaction).write(Changes(entries=entries, names=names))
     await database.close()
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("DATABASE_URL", "sqlite:///bot.db")
 
     async def found(person):
-        await asyncio.to_thread(cli.audit, None, None, person, None, "jsonl")
-        return json.loads(capsys.readouterr().out)["person_name"]
+        out = await audit("--person", person, "--format", "jsonl", DATABASE_URL="sqlite:///bot.db")
+        return json.loads(out)["person_name"]
 
     assert {await found(typed) for typed in ("ada lovelace", "@Countess", "LOVE", "U0ADA0001")} == {"Ada Lovelace"}
     assert await found("adam") == "Adam Williams"
@@ -70,10 +78,8 @@ async def test_a_person_is_found_by_name_and_a_name_that_fits_several_is_refused
             await found(typed)
 
 
-async def test_a_store_of_the_first_release_is_read_as_it_is(tmp_path, monkeypatch, capsys):
+async def test_a_store_of_the_first_release_is_read_as_it_is(tmp_path):
     with closing(sqlite3.connect(tmp_path / "bot.db")) as store:
         store.executescript((ROOT / "tests/store/formats/0001.sql").read_text(encoding="utf-8"))
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("DATABASE_URL", "sqlite:///bot.db")
-    await asyncio.to_thread(cli.audit, None, None, None, None, "table")
-    assert [line.split()[1] for line in capsys.readouterr().out.splitlines()] == ["EVENT", "shown", "decided"]
+    out = await audit(DATABASE_URL="sqlite:///bot.db")
+    assert [line.split()[1] for line in out.splitlines()] == ["EVENT", "shown", "decided"]

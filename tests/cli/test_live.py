@@ -20,6 +20,7 @@ from bot.sandbox.faults import Fault
 from bot.sandbox.slack.workspace import BOT_USER, Message
 from bot.settings import Settings
 from tests.support.live import ask_the_colour, play_along
+from tests.support.process import ROOT
 from tests.support.slack_client import labels, until, words
 from tests.support.time_travel import VirtualTime
 
@@ -328,3 +329,20 @@ async def test_its_cards_say_that_they_are_tests_and_a_running_bot_ignores_them(
         with closing(sqlite3.connect(tmp_path / "bot.db")) as store:
             assert store.execute("SELECT 1 FROM events UNION SELECT 1 FROM audit").fetchall() == []
         assert (len(cards), await check, team.approver.notes, len(slack.delivery.sockets)) == (2, True, [], 1)
+
+
+async def test_surprises_are_reported_by_shape_and_nothing_is_approved(assistant, live):
+    surprises = [{"type": "settle", "outcome": "hush"}, {"type": "start-step", "cost": 1.5}]
+    assistant.will(say("hush"), *map(emit, surprises), ask_approval("a.b"))
+    report = await live()
+    assert report.failed == {
+        "Mobilerun formats": "Unknown frame: {type=settle, outcome: str}"
+        "Unknown field in a frame: {type=start-step, cost: float}"
+    }
+    assert (report.healthy, assistant.running) == (False, set())
+
+
+async def test_a_store_that_has_not_been_migrated_yet_is_read(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "bot.db")) as store:
+        store.executescript((ROOT / "tests/store/formats/0001.sql").read_text(encoding="utf-8"))
+    assert await doctor.examine(live=False)

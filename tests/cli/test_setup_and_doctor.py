@@ -1,15 +1,12 @@
 import asyncio
 import os
-import sqlite3
 import stat
 import termios
-from contextlib import closing
 
 from dotenv import dotenv_values
 
-from bot.sandbox.assistant.script import ask_approval, emit, say
 from tests.support.live import play_along
-from tests.support.process import PROGRAM, ROOT, command, environment
+from tests.support.process import PROGRAM, command, environment
 from tests.support.slack_client import until
 
 ADDRESSES = ("SLACK_API_URL", "MOBILERUN_BASE_URL")
@@ -86,12 +83,6 @@ async def test_doctor_passes_a_sound_set_up_and_archives_its_live_session(sandbo
     assert list(tmp_path.iterdir()) == []
 
 
-async def test_doctor_reads_a_store_that_has_not_been_migrated_yet(sandbox, tmp_path):
-    with closing(sqlite3.connect(tmp_path / "bot.db")) as store:
-        store.executescript((ROOT / "tests/store/formats/0001.sql").read_text(encoding="utf-8"))
-    assert await doctor(sandbox, tmp_path) == (0, [])
-
-
 async def test_doctor_gives_each_fault_a_line_with_its_fix(sandbox, slack, tmp_path):
     slack.scopes.remove("files:read")
     (tmp_path / "bot.db").write_text("not a database, " * 20)
@@ -99,14 +90,3 @@ async def test_doctor_gives_each_fault_a_line_with_its_fix(sandbox, slack, tmp_p
     status, lines = await doctor(sandbox, tmp_path, **faults)
     causes = ["files:read", "U0NOBODY01", "not a database", "missing.toml", "refused MOBILERUN_API_KEY"]
     assert (status, [cause in line for cause, line in zip(causes, lines, strict=True)]) == (1, [True] * 5)
-
-
-async def test_a_live_check_reports_surprises_by_shape_and_approves_nothing(sandbox, assistant, tmp_path):
-    surprises = [{"type": "settle", "outcome": "hush"}, {"type": "start-step", "cost": 1.5}]
-    assistant.will(say("hush"), *map(emit, surprises), ask_approval("a.b"))
-    status, lines = await doctor(sandbox, tmp_path, "--live")
-    assert [line.partition("formats: ")[2] for line in lines if line.startswith("FAIL")] == [
-        "Unknown frame: {type=settle, outcome: str}",
-        "Unknown field in a frame: {type=start-step, cost: float}",
-    ]
-    assert (status, "hush" in str(lines), assistant.decisions, assistant.running) == (1, False, [], set())

@@ -2,17 +2,12 @@
 
 import argparse
 import asyncio
+import gc
 import secrets
 import sys
 from pathlib import Path
 
-from bot import clock
 from bot.cli.main import app
-from bot.core import participants
-from bot.core.rules import sending
-from bot.handlers import limits as admission
-from bot.runtime.catch_up.reader import Reader
-from bot.slack import budget, events, limits
 
 
 def launcher(**options):
@@ -20,6 +15,7 @@ def launcher(**options):
 
 
 def run_faster(speed, epoch):
+    from bot import clock
     from tests.support.time_travel import speed_up
 
     class Policy(asyncio.DefaultEventLoopPolicy):
@@ -32,12 +28,20 @@ def run_faster(speed, epoch):
 
 
 def lift_rate_limits(times):
+    from bot.handlers import limits as admission
+    from bot.slack import budget, limits
+
     limits.CALLS_PER_MINUTE.update({method: calls * times for method, calls in limits.CALLS_PER_MINUTE.items()})
     budget.Bucket._REFILL_S /= times
     admission.START_EVERY_S /= times
 
 
 def remove(safeguard):
+    from bot.core import participants
+    from bot.core.rules import sending
+    from bot.runtime.catch_up.reader import Reader
+    from bot.slack import events
+
     if safeguard == "deduplication":
         events.MessagePosted.identity = property(lambda _said: secrets.token_hex())
         participants.Participants.has_handled = lambda _participants, _ts: False
@@ -49,6 +53,7 @@ def remove(safeguard):
 
 
 if __name__ == "__main__":
+    gc.disable()  # Until `run` has made its imports, so the functions above make theirs late.
     sys.path.insert(0, str(Path(__file__).parents[2]))
     parser = argparse.ArgumentParser()
     for name, kind in {"speed": float, "epoch": float, "lift": int, "without": str}.items():
