@@ -24,7 +24,7 @@ async def raise_card(team, assistant, title="Bill"):
 
 
 async def test_a_tap_and_a_mention_are_prompt_when_the_whole_group_has_opened_home(team, assistant, time, approvers):
-    await asyncio.gather(*(person.open_home() for person in approvers[:150]))
+    await asyncio.gather(*(person.open_home() for person in approvers))
     card = await raise_card(team, assistant)
     await time.passes(5)
     await approvers[-1].tap(card, "Allow once")
@@ -124,11 +124,18 @@ async def test_a_tap_on_home_is_judged_by_rights_that_are_newer_than_the_view(te
     assert assistant.decisions == []
 
 
+async def test_whoever_opens_home_after_a_crowd_does_not_wait_behind_it(team, slack, time):
+    await asyncio.gather(*(person.open_home() for person in hire(team, "Staff", 250)))
+    await time.passes(65)
+    await team.approver.open_home()
+    await until(lambda: team.approver.id in slack.workspace.homes, 2)
+
+
 async def test_a_card_redraws_no_home_of_those_whom_it_does_not_concern(team, assistant, time, monkeypatch):
     members = hire(team, "Staff", 40)
     for person in (*members, team.approver):
         await person.open_home()
-    await team.approver.home()
+        await person.home()
     drawn, draw = [], home.overview.home
     monkeypatch.setattr(home.overview, "home", lambda *parts: drawn.append(parts) or draw(*parts))
     await raise_card(team, assistant)
