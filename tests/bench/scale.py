@@ -12,6 +12,7 @@ from bot.sandbox.faults import Fault
 from tests.bench.rig import rig_of
 from tests.support import databases
 from tests.support.bulk import add_past_turns, add_sessions, screenshot
+from tests.support.company import hire
 from tests.support.relay import relayed
 from tests.support.slack_client import until
 
@@ -123,6 +124,26 @@ async def large_account(checkout):
         )
 
 
+async def crowded_home(checkout):
+    async def cpu_ms_for_a_card():
+        await bench.goes_quiet(600)
+        before = bench.cpu_s
+        for _ in range(5):
+            bench.assistant.will(ask_approval("payments.send"))
+            await (await bench.team.member.mention("pay")).card()
+            await bench.goes_quiet(600)
+        return (bench.cpu_s - before) / 5 * 1000
+
+    async with rig_of(checkout) as bench:
+        await (await bench.team.member.mention("go")).ends()
+        alone_ms, members = await cpu_ms_for_a_card(), hire(bench.team, "Staff", 2000)
+        for member in members:
+            await member.open_home()
+        await until(lambda: len(bench.slack.workspace.homes) == len(members), 240)
+        crowded_ms = await cpu_ms_for_a_card()
+        return f"one card takes {alone_ms:.0f} ms of CPU, and {crowded_ms:.0f} ms once 2,000 members have opened Home"
+
+
 async def round_trips(checkout):
     async with (
         databases.postgres() as url,
@@ -182,5 +203,5 @@ async def past_the_limits(checkout):
         )
 
 
-COMPARED = [large_session, long_turn, restart, open_cards, outage, large_account, round_trips]
+COMPARED = [large_session, long_turn, restart, open_cards, outage, large_account, crowded_home, round_trips]
 ALL = [*COMPARED, past_the_limits]
