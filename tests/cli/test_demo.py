@@ -118,14 +118,26 @@ def test_commands_and_text_work_as_typed_and_arrive_in_view(visit):
     you.opens_thread("sing a song")
     you.sees("I have no script for that")
     you.sees("Done in")
-    you.writes("thanks")
-    you.writes("What is the battery level?")
-    you.sees("82%")
     expect(you.thread.locator(".card")).to_have_count(0)
     you.goes_to("#general")
     you.writes("/mobilerun")
     listed = you.page.locator("#conversation .private").get_by_role("link", name="sing a song")
     expect(listed).to_be_in_viewport()
+
+
+def test_thanks_under_a_wipe_starts_nothing(visit):
+    you = visit()
+    you.taps("Approver")
+    you.goes_to("#general")
+    you.writes("@Mobilerun wipe the phone")
+    you.opens_thread("wipe the phone")
+    you.taps("Allow once", you.thread)
+    you.sees("Done in")
+    you.writes("thanks")
+    you.writes("What is the battery level?")
+    you.sees("82%")
+    expect(you.thread.get_by_text("Done in")).to_have_count(2)
+    expect(you.thread.locator(".card")).to_have_count(1)
 
 
 def test_always_allow_is_remembered_and_a_modal_opens_only_in_its_own_window(visit):
