@@ -144,7 +144,7 @@ class Home:
         slack = self._services.slack
         try:
             while viewer.outdated:
-                await self._its_turn(viewer)
+                priority = await self._its_turn(viewer)
                 if not (visit := self._watching.get(user)):
                     return
                 viewer.outdated = False
@@ -156,7 +156,7 @@ class Home:
                 )
                 view = overview.home(self._services.identity, awaited, listed, lasting)
                 if viewer.showing != (digest := hash(str(view))):
-                    await slack.call(slack.client.views_publish, Priority.PROMPT, user_id=user, view=view)
+                    await slack.call(slack.client.views_publish, priority, user_id=user, view=view)
                     viewer.published(digest, [item.card.id for item in awaited[: overview.MOST_CARDS]])
                     await asyncio.sleep(REFRESH_EVERY_S)
         except SlackError as error:
@@ -164,20 +164,17 @@ class Home:
         finally:
             viewer.publishing = False
 
-    async def _its_turn(self, viewer: _Viewer) -> None:
-        """The latest to act goes first. After a few seconds they may have left, so they wait for spare budget.
+    async def _its_turn(self, viewer: _Viewer) -> Priority:
+        """Whoever has just acted is served at once. The others wait for spare budget, the latest to act first.
 
-        The view is drawn only after the wait, so a card or a crowd costs no more work than Slack would accept.
+        The view is drawn only after the wait, so one card costs no more work than Slack would accept.
         """
-        while True:
-            viewer.acted.clear()
-            fresh_s = viewer.acted_at + JUST_ACTED_S - clock.monotonic()
-            priority = Priority.LIVE if fresh_s > 0 else Priority.SPARE
-            claim = Claim("views.publish", "", priority, since=-viewer.acted_at, spends=False)
-            ticket = self._services.slack.scheduler.ask([claim])
-            await first_of(ticket, asyncio.sleep(fresh_s) if fresh_s > 0 else viewer.acted.wait())
-            if not ticket.cancelled():
-                return
+        viewer.acted.clear()
+        if clock.monotonic() - viewer.acted_at < JUST_ACTED_S:
+            return Priority.PROMPT
+        claim = Claim("views.publish", "", Priority.SPARE, since=viewer.acted_at, spends=False)
+        await first_of(self._services.slack.scheduler.ask([claim]), viewer.acted.wait())
+        return Priority.PROMPT if viewer.acted.is_set() else Priority.LIVE
 
     async def _lasting(self, user: UserId, authority: Authority) -> list[Entry]:
         with suppress(SlackError):

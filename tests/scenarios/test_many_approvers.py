@@ -124,11 +124,13 @@ async def test_a_tap_on_home_is_judged_by_rights_that_are_newer_than_the_view(te
     assert assistant.decisions == []
 
 
-async def test_whoever_opens_home_after_a_crowd_does_not_wait_behind_it(team, slack, time):
-    await asyncio.gather(*(person.open_home() for person in hire(team, "Staff", 250)))
-    await time.passes(65)
-    await team.approver.open_home()
-    await until(lambda: team.approver.id in slack.workspace.homes, 2)
+@pytest.mark.parametrize("crowd", ["members", "approvers, who are each looked up"])
+async def test_whoever_opens_home_after_a_crowd_does_not_wait_behind_it(team, time, approvers, crowd):
+    *earlier, last = hire(team, "Staff", 250) if crowd == "members" else approvers[:150]
+    await asyncio.gather(*(person.open_home() for person in earlier))
+    await time.passes(10)
+    await last.open_home()
+    await last.home()
 
 
 async def test_a_card_redraws_no_home_of_those_whom_it_does_not_concern(team, assistant, time, monkeypatch):
