@@ -24,7 +24,7 @@ def action(card: Card) -> str:
 
 @cached(WeakKeyDictionary(), key=lambda card: card.ask)
 def masked(card: Card) -> Approval:
-    """Only what the card shows. It is remembered while the card lasts, which is drawn at each change of its task."""
+    """Only what the card shows. Cached until its ask is freed, because each change of a task redraws its cards."""
     approval = _approval(card)
     if approval.summary is not None:
         return approval

@@ -19,8 +19,9 @@ from tests.support.process import ROOT, BotProcess, command
 
 
 @pytest.fixture(autouse=True)
-def away_from_any_env_file(tmp_path, monkeypatch):
+def isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("gc.freeze", lambda: None)  # Or earlier tests' garbage would be kept for ever.
 
 
 async def audit(*arguments, **settings):

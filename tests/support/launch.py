@@ -53,7 +53,7 @@ def remove(safeguard):
 
 
 if __name__ == "__main__":
-    gc.disable()  # Until `run` has made its imports, so the functions above make theirs late.
+    gc.disable()  # `run` turns it on after its imports. The functions above import late, so it is off for theirs too.
     sys.path.insert(0, str(Path(__file__).parents[2]))
     parser = argparse.ArgumentParser()
     for name, kind in {"speed": float, "epoch": float, "lift": int, "without": str}.items():
