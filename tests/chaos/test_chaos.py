@@ -9,24 +9,17 @@ from tests.support.databases import needs_postgres, postgres
 SHORT = {"turns": 10, "people": 5, "kills": 3, "kill_every_s": 12, "kills_between_gaps": 4, "speed": 10}
 
 
-@pytest.mark.parametrize(
-    "weather",
-    [
-        Weather(**SHORT),
-        Weather(**SHORT, seed=2, socket_mode=False, reply_mode="edits"),
-    ],
-    ids=["both lanes", "edits over http"],
-)
-async def test_nothing_is_lost_or_doubled_in_a_storm(tmp_path, weather):
-    storm, found = await blow(weather, tmp_path)
+async def test_nothing_is_lost_or_doubled_in_a_storm(tmp_path):
+    storm, found = await blow(Weather(**SHORT), tmp_path)
     assert found == []
     assert storm.endured["kills"] > 0
 
 
 @needs_postgres
-async def test_two_replicas_weather_the_repeated_death_of_their_leader(tmp_path):
+async def test_two_replicas_over_http_weather_the_repeated_death_of_their_leader(tmp_path):
     async with postgres() as url:
-        storm, found = await blow(Weather(**SHORT, database_url=url, replicas=2), tmp_path)
+        weather = Weather(**SHORT, seed=2, socket_mode=False, reply_mode="edits", database_url=url, replicas=2)
+        storm, found = await blow(weather, tmp_path)
     assert found == []
     assert storm.endured["kills"] > 1
 

@@ -78,18 +78,19 @@ async def test_ordinary_text_is_shown_as_written_and_mentions_are_inert(team, as
 
 @pytest.mark.parametrize("where", ["mention", "dm"])
 async def test_a_long_reply_continues_with_its_code_and_table_intact(team, assistant, where):
-    code = [f"print({number} < {number + 1})" for number in range(900)]
-    rows = [f"| row{number} | 東京 |" for number in range(1300)]
+    code = [f"print(total_of_order_{number} < limit_of_order_{number})" for number in range(340)]
+    rows = [f"| row{number} | {'東京' * 12} |" for number in range(550)]
     assistant.will(
         say(
             "Intro.\n\n```python\n" + "\n".join(code) + "\n```\n\n| a | b |\n|---|---|\n" + "\n".join(rows),
-            every_s=0.002,
+            every_s=0.005,
         )
     )
     thread = await getattr(team.member, where)("go")
     await thread.ends()
     lines = [line for page in thread.reply for line in page.split("\n")]
     assert [line for line in lines if line.startswith(("print", "| row"))] == code + rows
+    assert [sum(start in page for page in thread.reply) > 1 for start in ("print", "| row")] == [True, True]
     assert all(page.count("```") % 2 == 0 for page in thread.reply)
     assert all("| a | b |\n|---|---|\n| row" in page for page in thread.reply if "| row" in page)
 
