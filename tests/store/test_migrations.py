@@ -90,17 +90,21 @@ async def test_a_busy_store_is_migrated_on_postgres_as_it_is_on_sqlite(tmp_path)
         database = await prepared(location)
         tables = (schema.tasks, schema.events, schema.documents, schema.turns)
         rows = [await database.rows(select(table)) for table in tables]
+        rows.append(await database.rows(select(schema.audit.c.card).where(schema.audit.c.event == "undelivered")))
         await database.close()
         return [sorted(each) for each in rows]
 
     async with postgres_of_the_first_release() as url:
         connection = await asyncpg.connect(url)
         with first_release_store(tmp_path, "0001-busy") as store:
+            lapsed = "json_set(record, '$.cards[0].ask.open', json('false'))"
+            store.execute(f"UPDATE tasks SET record = {lapsed} WHERE record ->> '$.cards[0].decision' IS NOT NULL")
+            store.commit()
             tasks = [(key, record, bool(open_), at) for key, record, open_, at in store.execute("SELECT * FROM tasks")]
             await connection.copy_records_to_table("tasks", records=tasks)
-            events = store.execute("SELECT * FROM events").fetchall()
-            await connection.copy_records_to_table("events", records=events)
-        await connection.execute("SELECT setval('events_id_seq', max(id)) FROM events")
+            for table in ("events", "audit"):
+                await connection.copy_records_to_table(table, records=store.execute(f"SELECT * FROM {table}"))
+                await connection.execute(f"SELECT setval('{table}_id_seq', max(id)) FROM {table}")
         await connection.close()
         migrated = await contents(url)
     assert migrated == await contents(tmp_path / "bot.db")
