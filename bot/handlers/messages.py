@@ -22,7 +22,7 @@ from bot.handlers.main_box import MainBox
 from bot.handlers.private_commands import PrivateCommands
 from bot.runtime.runner import TaskRunner
 from bot.runtime.services import Services
-from bot.slack import intent, markup
+from bot.slack import intent, markup, reading
 from bot.slack.api import SlackError
 from bot.slack.events import MessageDeleted, MessageEdited, MessagePosted
 from bot.views import notes
@@ -52,8 +52,8 @@ class Messages:
         if said := commands.stop_in(post, self._bot_user, task):
             return [await commands.stop(said, post, runner, self._services), asking.MessageHandled(post.ts)]
         # As for a request, the starter needs no mention while alone. Another command's word may be a typed answer.
-        alone = post.user == task.participants.starter and task.participants.starter_is_alone_at(post.ts)
-        command = command if event.mentioned or (alone and command == commands.Command("status")) else None
+        if not (event.mentioned or (command == commands.Command("status") and await self._is_alone(post, runner))):
+            command = None
         if command and event.missed and clock.now() - float(post.ts) > LATE_AFTER_S:
             return [asking.MessageHandled(post.ts, Refusal(Reason.COMMAND_MISSED))]
         if in_main_box and command == commands.Command("status"):
@@ -64,7 +64,7 @@ class Messages:
             return [*await commands.run(command, post, runner, self._services), asking.MessageHandled(post.ts)]
         if (not event.mentioned and post.user != task.participants.starter) or self._asks_nothing(event):
             return []
-        if not event.mentioned and not task.participants.starter_is_alone_at(post.ts):
+        if not event.mentioned and not await self._is_alone(post, runner):
             return [asking.MentionMissing()]
         if in_main_box and event.under_our_message:
             # "Go ahead" under a copy of a card must not become a second task with the same payment in it.
@@ -109,6 +109,17 @@ class Messages:
         request = Request(post, float(post.ts), event.mentioned)
         predates_the_store = await out_of_order.predates_the_store(event, self._services)
         return [asking.MakeRequest(actor, request, card_in, event.missed, predates_the_store)]
+
+    async def _is_alone(self, post: Post, runner: TaskRunner) -> bool:
+        """Whether it is by the starter, and nobody else spoke before it. A thread that is not known yet is read."""
+        task = runner.task
+        if post.user != task.participants.starter:
+            return False
+        if not task.participants.known:
+            thread = reading.messages_after(self._services.slack, task.channel, task.root, None)
+            speakers = reading.speakers([message async for message in thread], self._bot_user)
+            runner.commit(asking.PeopleSpoke(speakers, whole_thread=True))
+        return runner.task.participants.starter_is_alone_at(post.ts)
 
     def _is_no_request(self, post: Post) -> bool:
         return bool(post.is_empty or commands.read(post.text) or commands.stop_in(post, self._bot_user))

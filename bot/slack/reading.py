@@ -1,9 +1,9 @@
 """Reading what Slack gives in pages: messages, and lists of conversations."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from typing import Any
 
-from bot.core.ids import ChannelId
+from bot.core.ids import ChannelId, MessageTs, UserId
 from bot.slack.api import Json, Method, Slack
 from bot.slack.budget import Priority
 
@@ -31,6 +31,12 @@ def messages_after(
     method: Method[...] = slack.client.conversations_replies if root else slack.client.conversations_history
     where = {"channel": channel, "ts": root} if root else {"channel": channel}
     return every("messages", slack, method, priority, oldest=after_ts, include_all_metadata=True, **where)
+
+
+def speakers(messages: Iterable[Json], bot_user: UserId) -> tuple[tuple[UserId, MessageTs], ...]:
+    """Who wrote each message that a person wrote. The bot's own file shares have no `bot_id`."""
+    by_people = (each for each in messages if not each.get("bot_id") and each.get("user", bot_user) != bot_user)
+    return tuple((each["user"], each["ts"]) for each in by_people)
 
 
 async def conversations(slack: Slack, priority: Priority, **filters: Any) -> set[ChannelId]:

@@ -32,9 +32,7 @@ async def read(runner: TaskRunner, services: Services) -> Context:
     deadline = clock.monotonic() + (LAST_TRY_WITHIN_S if task.requests.may_go_without_thread else READ_WITHIN_S)
     messages, whole = await _fetch(task, services.slack, deadline) if _is_needed(task) else ({}, True)
     if messages and whole:
-        # The bot's own file shares have no `bot_id`.
-        by_people = [(each.get("user", bot_user), ts) for ts, each in messages.items() if not each.get("bot_id")]
-        runner.commit(PeopleSpoke(tuple(each for each in by_people if each[0] != bot_user), whole_thread=True))
+        runner.commit(PeopleSpoke(reading.speakers(messages.values(), bot_user), whole_thread=True))
     passing = {posted.ts for posted in runner.presenter.display.posted.messages.values() if posted.transient}
     unseen = [
         ts for ts in sorted(messages, key=float) if ts not in passing and _is_unseen(task, messages[ts], bot_user)

@@ -180,3 +180,20 @@ async def test_whatever_is_cut_or_left_out_is_said_to_the_assistant_and_to_the_p
     for told in (assistant.prompts[0], thread.text):
         assert "left out 1 of the thread's messages, by people who may not" in told
         assert "cut 2 of the quoted messages short" in told
+
+
+@pytest.mark.parametrize("alone", [True, False])
+async def test_a_follow_up_needs_no_mention_if_its_author_is_alone_in_a_thread_that_is_not_read_yet(
+    bot, team, slack, assistant, alone
+):
+    thread = team.thread(team.member.write("The app crashed"))
+    if not alone:
+        await team.approver.reply(thread, "Which one?")
+    slack.faults.plan("conversations.replies", Fault(delay_s=5))
+    await team.member.reply(thread, f"{BOT} reproduce this")
+    await thread.offers("Stop")
+    await team.member.reply(thread, "on the tablet")
+    await thread.ends()
+    await bot.rests()
+    asked = [prompt.endswith("on the tablet") for prompt in assistant.prompts]
+    assert (sum(asked), len(team.member.notes)) == ((1, 0) if alone else (0, 1))
