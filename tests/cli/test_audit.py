@@ -27,7 +27,9 @@ def isolated(tmp_path, monkeypatch):
 async def audit(*arguments, **settings):
     """In this process, which is a second quicker."""
     run = partial(CliRunner().invoke, app, ["audit", *arguments], env=settings, catch_exceptions=False)
-    return (await asyncio.to_thread(run)).stdout
+    result = await asyncio.to_thread(run)
+    assert (result.exit_code, result.stderr, "hunter2" in result.stdout) == (0, "", False)
+    return result.stdout
 
 
 async def test_the_trail_is_printed_filtered_masked_and_safe_while_the_bot_runs(sandbox, team, assistant, tmp_path):
@@ -49,7 +51,6 @@ async def test_the_trail_is_printed_filtered_masked_and_safe_while_the_bot_runs(
     by_person = ("--format", "jsonl", "--person", "<@u0intruder001>", "--since", day, "--until", day)
     refusal = json.loads(await audit(*by_person, **home))
     assert (refusal["detail"], refusal["askers"]) == ("not an approver", [team.member.id])
-    assert "hunter2" not in str(refusal)
     assert [line.split()[1] for line in (await audit("--until", "2020-01-01", **home)).splitlines()] == ["EVENT"]
 
 
