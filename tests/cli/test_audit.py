@@ -2,8 +2,6 @@ import asyncio
 import csv
 import io
 import json
-import sqlite3
-from contextlib import closing
 from functools import partial
 
 import pytest
@@ -15,7 +13,8 @@ from bot.sandbox.assistant.script import ask_approval
 from bot.store.audit import Entry, Name
 from bot.store.database import Database
 from bot.store.records import Changes, Records
-from tests.support.process import ROOT, BotProcess, command
+from tests.support.databases import write_recorded_store
+from tests.support.process import BotProcess, command
 
 
 @pytest.fixture(autouse=True)
@@ -81,7 +80,6 @@ async def test_a_person_is_found_by_name_and_a_name_that_fits_several_is_refused
 
 
 async def test_a_store_of_the_first_release_is_read_as_it_is(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "bot.db")) as store:
-        store.executescript((ROOT / "tests/store/formats/0001.sql").read_text(encoding="utf-8"))
+    write_recorded_store(tmp_path / "bot.db", "0001")
     out = await audit(DATABASE_URL="sqlite:///bot.db")
     assert [line.split()[1] for line in out.splitlines()] == ["EVENT", "shown", "decided"]

@@ -19,8 +19,8 @@ from bot.sandbox.assistant.session import Turn
 from bot.sandbox.faults import Fault
 from bot.sandbox.slack.workspace import BOT_USER, Message
 from bot.settings import Settings
+from tests.support.databases import write_recorded_store
 from tests.support.live import ask_the_colour, play_along
-from tests.support.process import ROOT
 from tests.support.slack_client import labels, until, words
 from tests.support.time_travel import VirtualTime
 
@@ -343,6 +343,5 @@ async def test_surprises_are_reported_by_shape_and_nothing_is_approved(assistant
 
 
 async def test_a_store_that_has_not_been_migrated_yet_is_read(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "bot.db")) as store:
-        store.executescript((ROOT / "tests/store/formats/0001.sql").read_text(encoding="utf-8"))
+    write_recorded_store(tmp_path / "bot.db", "0001")
     assert await doctor.examine(live=False)

@@ -5,24 +5,21 @@ import json
 import sqlite3
 import stat
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from bot.sandbox.assistant.script import Gate, say
 from bot.sandbox.assistant.session import OpenCard, Session, Turn
 from bot.sandbox.slack.workspace import Message
+from tests.support.databases import FORMATS, write_recorded_store
 from tests.support.slack_client import BOT, labels, until, words
-
-FORMATS = Path(__file__).parents[1] / "store/formats"
 
 
 async def put_back(bot, name):
     await bot.stop()
     for path in bot.store.parent.glob("bot.db*"):
         path.unlink()
-    with closing(sqlite3.connect(bot.store)) as store:
-        store.executescript((FORMATS / f"{name}.sql").read_text(encoding="utf-8"))
+    write_recorded_store(bot.store, name)
 
 
 def resume(assistant, turn, gate):

@@ -3,7 +3,6 @@
 import json
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import asyncpg
 import pytest
@@ -12,16 +11,14 @@ from sqlalchemy import select
 from bot.store import schema, task_json
 from bot.store.audit import Audit
 from bot.store.database import Database
-from tests.support.databases import needs_postgres, postgres_of_the_first_release
+from tests.support.databases import needs_postgres, postgres_of_the_first_release, write_recorded_store
 
-FORMATS = Path(__file__).parent / "formats"
 ANSWER = {"post": {"ts": "1798908250.000000", "user": "U0MEMBER1", "text": "yes"}, "at": 1798908250}
 
 
 def first_release_store(folder, name):
-    store = sqlite3.connect(folder / "bot.db")
-    store.executescript((FORMATS / f"{name}.sql").read_text(encoding="utf-8"))
-    return closing(store)
+    write_recorded_store(folder / "bot.db", name)
+    return closing(sqlite3.connect(folder / "bot.db"))
 
 
 async def prepared(location):

@@ -1,8 +1,10 @@
-"""Fresh PostgreSQL databases, on the server that TEST_POSTGRES_URL names."""
+"""Fresh PostgreSQL databases, on the server that TEST_POSTGRES_URL names, and the stores of earlier releases."""
 
 import os
 import secrets
-from contextlib import asynccontextmanager
+import sqlite3
+from contextlib import asynccontextmanager, closing
+from pathlib import Path
 
 import asyncpg
 import pytest
@@ -11,8 +13,14 @@ from yarl import URL
 
 from bot.store.database import MIGRATIONS, Database
 
+FORMATS = Path(__file__).parents[1] / "store/formats"
 SERVER = os.environ.get("TEST_POSTGRES_URL")
 needs_postgres = pytest.mark.skipif(not SERVER, reason="TEST_POSTGRES_URL names no PostgreSQL server")
+
+
+def write_recorded_store(path, name):
+    with closing(sqlite3.connect(path)) as store:
+        store.executescript((FORMATS / f"{name}.sql").read_text(encoding="utf-8"))
 
 
 @asynccontextmanager
