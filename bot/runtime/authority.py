@@ -93,9 +93,11 @@ class Authority:
 
     async def is_among(self, user: UserId, named: Sequence[str]) -> bool:
         """A guest or an outsider counts only if named by id, never through a group."""
-        return user in named or (
-            await self._in_a_group(user, named) and (await self._directory.decider(user)).colleague
-        )
+        if user in named:
+            return True
+        if any(self._directory.was_in(user, group) for group in named):
+            self._directory.decider.start(user)  # Very likely needed, so it need not wait for the group's answer.
+        return await self._in_a_group(user, named) and (await self._directory.decider(user)).colleague
 
     async def first_active(self, named: Sequence[str], most: int) -> list[UserId]:
         """In the order of `listed`. It looks up no more people than it takes to find them."""

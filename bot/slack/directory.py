@@ -37,11 +37,14 @@ class _Lookups(Generic[T]):
         self._answers: TTLCache[str, asyncio.Future[T]] = TTLCache(10_000, keep_s, clock.monotonic)
 
     async def __call__(self, key: str) -> T:
+        return await asyncio.shield(self.start(key))
+
+    def start(self, key: str) -> asyncio.Future[T]:
         answer = self._answers.get(key)
         if answer is None or (answer.done() and (answer.cancelled() or answer.exception())):
             answer = self._answers[key] = asyncio.ensure_future(self._fetch(key))
             answer.add_done_callback(lambda done: done.cancelled() or done.exception())
-        return await asyncio.shield(answer)
+        return answer
 
 
 class Directory:
@@ -54,6 +57,7 @@ class Directory:
         self.group = _Lookups(self._group, RIGHTS_FRESH_S)
         self.conversations = _Lookups(lambda user: self._conversations(user, Priority.PROMPT), RIGHTS_FRESH_S)
         """Those that the person shares with the bot. None if the app lacks the scopes to ask."""
+        self._last_members: dict[str, frozenset[UserId]] = {}
         self._direct_channels: dict[str, str] = {}
         self._open_at_once = _Lookups(lambda user: self._open(user, Priority.URGENT), RIGHTS_FRESH_S)
         self._names: TTLCache[str, str] = TTLCache(10_000, 86400, clock.monotonic)
@@ -64,6 +68,10 @@ class Directory:
         other.person = other.decider = _Lookups(lambda user: self._person(user, Priority.SPARE), math.inf)
         other.conversations = _Lookups(lambda user: self._conversations(user, Priority.SPARE), math.inf)
         return other
+
+    def was_in(self, user: UserId, group: str) -> bool:
+        """When the group was last listed, however long ago. It says whom to ask about, and gives no right."""
+        return user in self._last_members.get(group, ())
 
     async def direct_channel(self, user: str, *, spare: bool = False) -> str:
         if user not in self._direct_channels:
@@ -119,8 +127,9 @@ class Directory:
         except Refused as refusal:
             if refusal.code != "no_such_subteam":
                 raise
-            return frozenset()
-        return frozenset(answer["users"])
+            answer = {"users": []}
+        members = self._last_members[group] = frozenset(answer["users"])
+        return members
 
     async def _conversations(self, user: str, priority: Priority) -> frozenset[ChannelId] | None:
         types = "public_channel,private_channel,mpim"

@@ -7,6 +7,7 @@ import pytest
 from bot.runtime import copies, home
 from bot.sandbox.assistant.script import ask_approval, say
 from bot.sandbox.faults import Fault
+from bot.slack.directory import RIGHTS_FRESH_S
 from tests.support.company import GROUP, hire, hire_approvers, with_buttons
 from tests.support.slack_client import labels, until, words
 
@@ -155,3 +156,26 @@ async def test_even_a_lone_copy_loses_its_buttons_when_no_edit_can_be_had(bot, t
     await team.approver.tap(card, "Allow once")
     await until(lambda: not other.inbox.messages, 30)
     assert "Allowed once" in words(card)
+
+
+async def test_a_tap_waits_for_one_look_up_and_not_for_two_in_a_row(team, slack, assistant, time, approvers):
+    card = await raise_card(team, assistant)
+    await time.passes(RIGHTS_FRESH_S + 1)
+    for method in ("usergroups.users.list", "users.info"):
+        slack.faults.plan(method, Fault(delay_s=2))
+    await approvers[-1].tap(card, "Allow once")
+    await until(lambda: assistant.decisions == ["once"], 3)
+
+
+async def test_a_tap_from_outside_the_group_decides_nothing_and_only_a_former_member_is_looked_up(
+    team, slack, assistant, time, approvers
+):
+    card = await raise_card(team, assistant)
+    await time.passes(RIGHTS_FRESH_S + 1)
+    asked_about, former, bystanders = [], approvers[-1], hire(team, "Staff", 3)
+    slack.workspace.groups[GROUP].remove(former.id)
+    slack.faults.plan("users.info", Fault(when=lambda call: asked_about.append(call["user"])))
+    for person in (former, *bystanders):
+        await person.tap(card, "Allow once")
+        assert "can approve or reject" in await person.private_note()
+    assert (assistant.decisions, asked_about) == ([], [former.id])
