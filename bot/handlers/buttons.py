@@ -89,17 +89,20 @@ class Buttons:
         where = deciding.Tap(card.id, tap.at, tap.surface)
         if tap.surface == "home" and button.action == "once" and self._home.just_moved(tap.user, card.id):
             raise Refusal(Reason.JUST_MOVED)
-        is_listed = await self._authority.is_among(tap.user, terms.approvers)
         match button:
             case buttons.FullRequest():
+                is_listed = await self._authority.is_among(tap.user, terms.approvers)
                 if is_listed and not tap.modal:
                     raise Refusal(Reason.NO_MODAL)
                 return deciding.ViewFullRequest(where, tap.user, terms, is_listed)
             case buttons.Choice():
-                lapsed = [
-                    user for user in card.endorsed_by if not await self._authority.is_among(user, terms.approvers)
-                ]
-                return deciding.DecideApproval(where, tap.user, button.action, terms, is_listed, frozenset(lapsed))
+                is_listed, *still_listed = await asyncio.gather(
+                    *(self._authority.is_among(user, terms.approvers) for user in (tap.user, *card.endorsed_by))
+                )
+                lapsed = frozenset(
+                    user for user, listed in zip(card.endorsed_by, still_listed, strict=True) if not listed
+                )
+                return deciding.DecideApproval(where, tap.user, button.action, terms, is_listed, lapsed)
         raise Refusal(Reason.NOT_OFFERED)
 
     async def _on_question(self, tap: ButtonTapped, button: buttons.CardButton, card: Card, task: Task) -> Input:

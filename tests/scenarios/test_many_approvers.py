@@ -179,3 +179,13 @@ async def test_a_tap_from_outside_the_group_decides_nothing_and_only_a_former_me
         await person.tap(card, "Allow once")
         assert "can approve or reject" in await person.private_note()
     assert (assistant.decisions, asked_about) == ([], [former.id])
+
+
+async def test_a_second_approval_asks_about_both_people_at_once(bot, team, slack, assistant, time, approvers):
+    await bot.restart(policy="[[rule]]\napprovals = 2")
+    card = await raise_card(team, assistant)
+    await approvers[-1].tap(card, "Allow once")
+    await time.passes(RIGHTS_FRESH_S + 1)
+    slack.faults.plan("users.info", Fault(delay_s=2, times=2))
+    await approvers[-2].tap(card, "Allow once")
+    await until(lambda: assistant.decisions == ["once"], 3)
