@@ -31,7 +31,10 @@ class Participants:
 
     def starter_is_alone_at(self, ts: MessageTs) -> bool:
         """Only then may they follow up without a mention."""
-        return self.known and (self.others_since is None or float(ts) < float(self.others_since))
+        return self.known and not self.others_spoke_by(ts)
+
+    def others_spoke_by(self, ts: MessageTs) -> bool:
+        return self.others_since is not None and float(self.others_since) <= float(ts)
 
     def stopped_since(self, ts: MessageTs) -> bool:
         return self.stopped_ts is not None and float(ts) < float(self.stopped_ts)

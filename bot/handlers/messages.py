@@ -113,7 +113,7 @@ class Messages:
     async def _is_alone(self, post: Post, runner: TaskRunner) -> bool:
         """Whether it is by the starter, and nobody else spoke before it. A thread that is not known yet is read."""
         task = runner.task
-        if post.user != task.participants.starter:
+        if post.user != task.participants.starter or task.participants.others_spoke_by(post.ts):
             return False
         if not task.participants.known:
             thread = reading.messages_after(self._services.slack, task.channel, task.root, None)

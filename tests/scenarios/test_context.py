@@ -197,3 +197,14 @@ async def test_a_follow_up_needs_no_mention_if_its_author_is_alone_in_a_thread_t
     await bot.rests()
     asked = [prompt.endswith("on the tablet") for prompt in assistant.prompts]
     assert (sum(asked), len(team.member.notes)) == ((1, 0) if alone else (0, 1))
+
+
+async def test_a_follow_up_waits_for_no_read_once_someone_else_is_known_to_have_spoken(team, slack):
+    thread = team.thread(team.member.write("The app crashed"))
+    slack.faults.plan("conversations.replies", Fault(delay_s=20, times=2))
+    await team.member.reply(thread, f"{BOT} reproduce this")
+    await thread.offers("Stop")
+    await team.approver.reply(thread, "Which one?")
+    await team.member.reply(thread, "the tablet")
+    assert "mention" in (await team.member.private_note()).lower()
+    assert not slack.calls["conversations.replies"]  # Slack has answered no read yet.
