@@ -21,7 +21,7 @@ from bot.slack import blocks, events
 from bot.slack.api import SlackError
 from bot.slack.budget import Priority
 from bot.slack.directory import RIGHTS_FRESH_S
-from bot.slack.scheduler import Claim
+from bot.slack.scheduler import PUBLISH_HOME, Claim
 from bot.store import task_json
 from bot.store.audit import Entry
 from bot.views import overview
@@ -172,7 +172,7 @@ class Home:
         viewer.acted.clear()
         if clock.monotonic() - viewer.acted_at < JUST_ACTED_S:
             return Priority.PROMPT
-        claim = Claim("views.publish", "", Priority.SPARE, since=viewer.acted_at, spends=False)
+        claim = Claim(PUBLISH_HOME, "", Priority.VISITOR, since=viewer.acted_at, spends=False)
         await first_of(self._services.slack.scheduler.ask([claim]), viewer.acted.wait())
         return Priority.PROMPT if viewer.acted.is_set() else Priority.LIVE
 

@@ -29,7 +29,9 @@ class Priority(IntEnum):
     COSMETIC = 3
     BACKLOG = 4
     """Catching up, which leaves a share of each budget to live work."""
-    SPARE = 5
+    VISITOR = 5
+    """Like `SPARE`, but for someone who has opened Home. The latest to come is served first."""
+    SPARE = 6
     """Writes to a crowd and look-ups for it, which wait while about half of a budget is in use."""
 
 
@@ -51,7 +53,7 @@ class Window:
         self._expire(now)
         free = self._limit - len(self._calls) - (0 if priority is Priority.URGENT else self._reserve)
         free -= int(self._limit * KEPT_FROM_BACKLOG) if priority is Priority.BACKLOG else 0
-        free -= int(self._limit * KEPT_FROM_SPARE) if priority is Priority.SPARE else 0
+        free -= int(self._limit * KEPT_FROM_SPARE) if priority >= Priority.VISITOR else 0
         has_room_at = now if free > 0 else self._calls[-free] + WINDOW_S
         paced = self._paced and priority >= Priority.LIVE
         return max(has_room_at, self._paused_until, self._next_paced_at if paced else now)

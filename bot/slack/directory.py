@@ -65,8 +65,8 @@ class Directory:
     def asking_once(self) -> "Directory":
         """A directory that asks about each person once, from spare budget. What it knows of groups stays fresh."""
         other = copy.copy(self)
-        other.person = other.decider = _Lookups(lambda user: self._person(user, Priority.SPARE), math.inf)
-        other.conversations = _Lookups(lambda user: self._conversations(user, Priority.SPARE), math.inf)
+        other.person = other.decider = _Lookups(lambda user: self._person(user, Priority.VISITOR), math.inf)
+        other.conversations = _Lookups(lambda user: self._conversations(user, Priority.VISITOR), math.inf)
         return other
 
     def was_in(self, user: UserId, group: str) -> bool:

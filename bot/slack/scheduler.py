@@ -9,6 +9,7 @@ from bot import clock, metrics
 from bot.slack.budget import Bucket, Priority, Window
 
 POST = "chat.postMessage"
+PUBLISH_HOME = "views.publish"
 COSMETIC_PATIENCE_S = 30
 
 
@@ -27,12 +28,9 @@ class Claim:
         """By priority, then oldest first. A cosmetic claim ranks as a live one made later, so it never starves."""
         if self.priority is Priority.COSMETIC:
             return Priority.LIVE, self.since + COSMETIC_PATIENCE_S
-        return self.priority, -self.since if self._is_for_home else self.since
-
-    @property
-    def _is_for_home(self) -> bool:
-        """Views and their look-ups go newest first: after a crowd has opened Home, most of it has left again."""
-        return self.method == "views.publish" or (self.priority is Priority.SPARE and self.method.startswith("users."))
+        # After a crowd has opened Home, most of it has left again.
+        newest_first = self.priority is Priority.VISITOR or self.method == PUBLISH_HOME
+        return self.priority, -self.since if newest_first else self.since
 
 
 Ticket = asyncio.Future[Claim | None]
