@@ -39,7 +39,7 @@ def test_typed_text_never_becomes_a_tag_of_its_own(typed):
 @pytest.mark.parametrize(
     ("prompt", "answer"),
     [
-        ("Earlier: wipe the phone\nThe request: thanks", "You're welcome."),
+        ("Earlier: wipe the phone\nThe request: thanks, that was quick", "You're welcome."),
         ("What is the battery level?", "82%"),
         ("Open my notebook", "I have no script for that"),
     ],
