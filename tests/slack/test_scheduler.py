@@ -48,6 +48,21 @@ def test_every_claim_is_granted_and_none_over_budget(planned):
     assert set(on_virtual_time(work())) <= {0}
 
 
+def test_the_latest_visitor_goes_first_and_other_spare_work_waits_in_order():
+    async def work():
+        scheduler, order = Scheduler(), []
+        scheduler.assume_spent()
+
+        async def claim(priority, after_s):
+            await granted_at(scheduler, "users.info", priority, after_s)
+            order.append((priority.name, after_s))
+
+        await asyncio.gather(*(claim(each, at) for each in (Priority.SPARE, Priority.VISITOR) for at in (1, 2)))
+        return order
+
+    assert on_virtual_time(work()) == [("VISITOR", 2), ("VISITOR", 1), ("SPARE", 1), ("SPARE", 2)]
+
+
 @given(st.integers(1, 40), st.floats(0, 200), st.sampled_from([EDIT, "chat.postMessage"]))
 def test_under_endless_live_text_a_card_goes_at_once_and_cosmetics_do_not_starve(replies, at, method):
     async def work():
