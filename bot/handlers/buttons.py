@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from bot.core.card import Card, Terms
 from bot.core.change import Change, Input
+from bot.core.ids import UserId
 from bot.core.post import Post
 from bot.core.refusal import Reason, Refusal
 from bot.core.requests import Request
@@ -91,14 +92,13 @@ class Buttons:
             raise Refusal(Reason.JUST_MOVED)
         match button:
             case buttons.FullRequest():
-                is_listed = await self._authority.is_among(tap.user, terms.approvers)
+                is_listed = await self._is_listed(tap.user, terms)
                 if is_listed and not tap.modal:
                     raise Refusal(Reason.NO_MODAL)
                 return deciding.ViewFullRequest(where, tap.user, terms, is_listed)
             case buttons.Choice():
-                is_listed, *still_listed = await asyncio.gather(
-                    *(self._authority.is_among(user, terms.approvers) for user in (tap.user, *card.endorsed_by))
-                )
+                people = (tap.user, *card.endorsed_by)
+                is_listed, *still_listed = await asyncio.gather(*(self._is_listed(user, terms) for user in people))
                 lapsed = frozenset(
                     user for user, listed in zip(card.endorsed_by, still_listed, strict=True) if not listed
                 )
@@ -129,9 +129,12 @@ class Buttons:
         terms = self._services.policy.terms_of(task, card)
         if button.action == "add_reason" or not terms:  # Such a tap is stored only if it opened no form.
             raise Refusal(Reason.NO_MODAL)
-        is_listed = await self._authority.is_among(tap.user, terms.approvers)
+        is_listed = await self._is_listed(tap.user, terms)
         where = deciding.Tap(card.id, tap.at, tap.surface)
         return reasons.AddReason(where, tap.user, " ".join(tap.inputs[rejection.FIELD]), is_listed)
+
+    async def _is_listed(self, user: UserId, terms: Terms) -> bool:
+        return await self._authority.is_among(user, terms.approvers, urgent=True)
 
     async def _actor(self, tap: ButtonTapped, task: Task) -> Actor:
         return await self._authority.actor(tap.user, task, in_the_thread=tap.surface == "thread")

@@ -35,7 +35,7 @@ class Modals:
 
         async def check(task: Task, card_id: CardId) -> None:
             terms = self._policy.terms_of(task, deciding.open_card(task, card_id)[0])
-            if not (terms and await self._authority.is_among(tap.user, terms.approvers)):
+            if not (terms and await self._authority.is_among(tap.user, terms.approvers, urgent=True)):
                 raise Refusal(Reason.MAY_NOT_VIEW)
 
         empty = approval.modal(blocks.section(notes.OPENING_MODAL))

@@ -51,15 +51,17 @@ class Authority:
         actor = Actor(user, await self.may_ask(user) and (in_the_thread or await self.sees(user, task) == "yes"))
         if rights.may_steer(task, actor):
             return actor
-        return Actor(user, actor.may_ask, await self.is_among(user, self._policy.approvers))
+        return Actor(user, actor.may_ask, await self.is_among(user, self._policy.approvers, urgent=True))
 
     async def stopper(self, user: UserId, task: Task, *, in_the_thread: bool) -> Actor:
         """Like `actor`, but asks nothing about someone who may stop the task in any case."""
         if rights.may_stop(task, Actor(user)):
             return Actor(user)
         actor = await self.actor(user, task, in_the_thread=in_the_thread)
+        if rights.may_stop(task, actor):
+            return actor
         listed = self._policy.approvers_of_open_cards(task)
-        return actor if rights.may_stop(task, actor) else replace(actor, may_decide=await self.is_among(user, listed))
+        return replace(actor, may_decide=await self.is_among(user, listed, urgent=True))
 
     async def requester(self, user: UserId, channel: ChannelId) -> Actor:
         """Raises `Refusal` unless they may make a request there, so that nothing more is done for one who may not."""
@@ -91,13 +93,14 @@ class Authority:
     async def is_operator(self, user: UserId) -> bool:
         return await self.is_among(user, self._settings.operators)
 
-    async def is_among(self, user: UserId, named: Sequence[str]) -> bool:
-        """A guest or an outsider counts only if named by id, never through a group."""
+    async def is_among(self, user: UserId, named: Sequence[str], *, urgent: bool = False) -> bool:
+        """A guest or an outsider counts only if named by id, never through a group. `urgent` is for a tap or a Stop."""
         if user in named:
             return True
+        person = self._directory.decider if urgent else self._directory.person
         if any(self._directory.was_in(user, group) for group in named):
-            self._directory.decider.start(user)  # Very likely needed, so it need not wait for the group's answer.
-        return await self._in_a_group(user, named) and (await self._directory.decider(user)).colleague
+            person.start(user)  # Very likely needed, so it need not wait for the group's answer.
+        return await self._in_a_group(user, named) and (await person(user)).colleague
 
     async def first_active(self, named: Sequence[str], most: int) -> list[UserId]:
         """In the order of `listed`. It looks up no more people than it takes to find them."""

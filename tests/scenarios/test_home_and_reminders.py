@@ -5,6 +5,7 @@ import pytest
 from bot.sandbox.assistant.script import Gate, ask_approval, ask_question, question
 from bot.sandbox.faults import Fault
 from bot.sandbox.slack.people import buttons
+from bot.slack.directory import RIGHTS_FRESH_S
 from tests.support.slack_client import until, words
 
 
@@ -144,6 +145,7 @@ async def test_a_slow_reminder_does_not_undo_what_its_task_has_done_since(bot, t
     assistant.will(ask_approval("a.b"))
     thread = await team.member.mention("go")
     await slow.inbox.card()
+    await time.passes(RIGHTS_FRESH_S)
     slack.faults.plan("users.info", limit := Fault(429, {"ok": False, "error": "ratelimited"}, {"Retry-After": "90"}))
     limit.when = lambda arguments: arguments["user"] == slow.id
     time.skip(600)

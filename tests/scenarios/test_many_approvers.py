@@ -9,7 +9,7 @@ from bot.sandbox.assistant.script import ask_approval, say
 from bot.sandbox.faults import Fault
 from bot.slack.directory import RIGHTS_FRESH_S
 from tests.support.company import GROUP, hire, hire_approvers, with_buttons
-from tests.support.slack_client import labels, until, words
+from tests.support.slack_client import BOT, labels, until, words
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ async def test_the_rest_get_one_reminder_that_needs_no_look_up_and_no_edit(bot, 
     approvers = hire_approvers(team, slack, 50)
     await bot.restart(APPROVERS=GROUP)
     first, second = [await raise_card(team, assistant, title) for title in ("First bill", "Second bill")]
-    await time.passes(60)
+    await time.passes(120)  # Until every earlier look-up has expired.
     slack.calls.clear()
     time.skip(600)
     await until(lambda: all("🔔" in person.inbox.text for person in approvers), 200)
@@ -156,6 +156,20 @@ async def test_even_a_lone_copy_loses_its_buttons_when_no_edit_can_be_had(bot, t
     await team.approver.tap(card, "Allow once")
     await until(lambda: not other.inbox.messages, 30)
     assert "Allowed once" in words(card)
+
+
+async def test_look_ups_for_a_threads_authors_leave_room_for_a_tap(bot, team, assistant, time, approvers):
+    await bot.restart(policy="[[rule]]\naskers_may_approve = false")
+    card = await raise_card(team, assistant)
+    await time.passes(61)
+    for authors in (approvers[:50], approvers[50:100]):
+        thread = team.thread(team.member.write("A topic"))
+        for author in authors:
+            author.write("A remark", thread.channel, thread.ts)
+        await team.member.reply(thread, f"{BOT} sum this up")
+    await time.passes(5)
+    await approvers[-1].tap(card, "Allow once")
+    await until(lambda: assistant.decisions == ["once"], 3)
 
 
 async def test_a_tap_waits_for_one_look_up_and_not_for_two_in_a_row(team, slack, assistant, time, approvers):
