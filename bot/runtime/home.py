@@ -31,6 +31,8 @@ WATCHES_FOR_S = 300
 REMEMBERED_FOR_S = 86400
 """Slack shows the old view until the new one arrives, so its cards can slide even on a later visit."""
 JUST_ACTED_S = 3
+WAITS_FOR_S = 65
+"""How long a visitor is taken to wait for a view: just over the minute in which Slack's budget comes back."""
 REFRESH_EVERY_S = 1
 STEADY_AFTER_S = 1.5
 
@@ -74,7 +76,7 @@ class Home:
     async def resume(self) -> None:
         for identity in await self._services.inbox.identities_since(events.HOME, clock.now() - WATCHES_FOR_S):
             if (user := UserId(identity.split(":")[1])) not in self._watching:
-                self._watch(user).acted_at -= JUST_ACTED_S
+                self._watch(user).acted_at -= WAITS_FOR_S
                 self._refresh(user)
 
     def opened(self, user: UserId) -> None:
@@ -141,22 +143,22 @@ class Home:
                 self._services.background.spawn(self._keep_current(user, viewer))
 
     async def _keep_current(self, user: UserId, viewer: _Viewer) -> None:
+        """The view is drawn only after the wait, so one card costs no more work than Slack would accept."""
         slack = self._services.slack
         try:
             while viewer.outdated:
-                priority = await self._its_turn(viewer)
-                if not (visit := self._watching.get(user)):
+                viewer.acted.clear()
+                if await first_of(viewer.acted.wait(), self._its_turn(user, viewer)):
+                    continue  # Acting again moves them to the front.
+                if user not in self._watching and viewer.showing is not None:
                     return
                 viewer.outdated = False
-                tasks = [runner.task for runner in self._runners.values()]
-                awaited = await awaiting(user, tasks, self._services.policy, visit.authority)
-                listed, lasting = (
-                    await self._tasks_of(user, visit.authority),
-                    await self._lasting(user, visit.authority),
-                )
+                tasks, authority = [runner.task for runner in self._runners.values()], self._authority_for(user)
+                awaited = await awaiting(user, tasks, self._services.policy, authority)
+                listed, lasting = await self._tasks_of(user, authority), await self._lasting(user, authority)
                 view = overview.home(self._services.identity, awaited, listed, lasting)
                 if viewer.showing != (digest := hash(str(view))):
-                    await slack.call(slack.client.views_publish, priority, user_id=user, view=view)
+                    await slack.call(slack.client.views_publish, Priority.PROMPT, user_id=user, view=view)
                     viewer.published(digest, [item.card.id for item in awaited[: overview.MOST_CARDS]])
                     await asyncio.sleep(REFRESH_EVERY_S)
         except SlackError as error:
@@ -164,17 +166,26 @@ class Home:
         finally:
             viewer.publishing = False
 
-    async def _its_turn(self, viewer: _Viewer) -> Priority:
-        """Whoever has just acted is served at once. The others wait for spare budget, the latest to act first.
+    async def _its_turn(self, user: UserId, viewer: _Viewer) -> None:
+        """First those who wait for a view, then changes to a view, then those who have probably given up waiting."""
 
-        The view is drawn only after the wait, so one card costs no more work than Slack would accept.
-        """
-        viewer.acted.clear()
-        if clock.monotonic() - viewer.acted_at < JUST_ACTED_S:
-            return Priority.PROMPT
-        claim = Claim(PUBLISH_HOME, "", Priority.VISITOR, since=viewer.acted_at, spends=False)
-        await first_of(self._services.slack.scheduler.ask([claim]), viewer.acted.wait())
-        return Priority.PROMPT if viewer.acted.is_set() else Priority.LIVE
+        async def budget(priority: Priority) -> None:
+            await self._services.slack.scheduler.ask([Claim(PUBLISH_HOME, "", priority, viewer.acted_at, spends=False)])
+
+        is_waiting = viewer.showing is None or clock.monotonic() - viewer.acted_at < JUST_ACTED_S
+        with suppress(SlackError):  # In a crowd this can take minutes, so it comes before the wait for budget.
+            await self._authority_for(user).is_among(user, self._services.policy.approvers)
+        if is_waiting:
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(viewer.acted_at + WAITS_FOR_S):
+                    await budget(Priority.PROMPT)
+                return
+        await budget(Priority.SPARE if viewer.showing is None else Priority.VISITOR)
+
+    def _authority_for(self, user: UserId) -> Authority:
+        """A first view can come after the visit is over, and then needs newer rights."""
+        visit = self._watching.get(user)
+        return visit.authority if visit else self._services.authority.asking_once()
 
     async def _lasting(self, user: UserId, authority: Authority) -> list[Entry]:
         with suppress(SlackError):

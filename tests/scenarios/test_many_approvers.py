@@ -134,6 +134,25 @@ async def test_whoever_opens_home_after_a_crowd_does_not_wait_behind_it(team, ti
     await last.home()
 
 
+async def test_home_is_kept_current_while_an_earlier_crowd_still_waits_for_its_views(
+    bot, team, slack, assistant, time, approvers, monkeypatch
+):
+    monkeypatch.setattr(home, "WATCHES_FOR_S", 200)  # So that the last of the crowd waits for longer than that.
+    await bot.restart()
+    crowd, viewer = hire(team, "Staff", 320), approvers[-1]
+    await asyncio.gather(*(person.open_home() for person in crowd))
+    await time.passes(10)
+    await viewer.open_home()
+    await viewer.home()
+    await raise_card(team, assistant)
+    await until(lambda: "Bill" in words(slack.workspace.homes[viewer.id]), 70)
+
+    again = next(person for person in crowd if person.id not in slack.workspace.homes)
+    await again.open_home()
+    await until(lambda: again.id in slack.workspace.homes, 3)
+    await until(lambda: len(slack.workspace.homes) == len(crowd) + 1, 200)
+
+
 async def test_a_card_redraws_no_home_of_those_whom_it_does_not_concern(team, assistant, time, monkeypatch):
     members = hire(team, "Staff", 40)
     for person in (*members, team.approver):
