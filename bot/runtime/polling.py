@@ -15,6 +15,7 @@ RESUME_EVERY_S = 0.03
 class Polling:
     def __init__(self) -> None:
         self._line = asyncio.Lock()
+        self._dropped = asyncio.Lock()
         self._next_at = 0.0
         self._failing: set[SessionId] = set()
         self._recovered = asyncio.Event()
@@ -43,6 +44,12 @@ class Polling:
             await first_of(self.turn(), self._spread_after(self._recovered))
         finally:
             self._held -= 1
+
+    async def after_a_drop(self) -> None:
+        """Streams that drop together are checked one after another, so that the first few reveal an outage."""
+        async with self._dropped:
+            await asyncio.sleep(RESUME_EVERY_S)
+        await self.may_retry()
 
     async def _spread_after(self, recovered: asyncio.Event) -> None:
         await recovered.wait()

@@ -192,7 +192,8 @@ class Follower:
                 silences = self._silences()
                 if in_step and not called and not impatient:
                     continue
-            stream_ended = reading.done()
+            if stream_ended := reading.done():
+                await self._wait_among_the_dropped()
             try:
                 snapshot = await self._look()
             except (errors.Unavailable, errors.Rejected) as failure:
@@ -220,6 +221,13 @@ class Follower:
         await asyncio.sleep(max(silence_s, min(self._live.history_bytes / CHECK_BYTES_A_SECOND, LONGEST_CHECK_S)))
         if self._runner.task.open_cards and listener.frames == frames:
             await self._services.polling.turn()
+
+    async def _wait_among_the_dropped(self) -> None:
+        """Only while the turn waits on a card, and nobody acts on it."""
+        if self._runner.task.open_cards and not self._stopping:
+            before = self._stop_and_cards
+            acted = self._runner.until(lambda task: _stop_and_cards(task) != before)
+            await first_of(self._services.polling.after_a_drop(), acted)
 
     async def _look(self) -> Snapshot:
         try:

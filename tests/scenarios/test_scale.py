@@ -97,6 +97,18 @@ async def test_in_an_outage_one_turn_tries_for_all_but_no_person_is_held(team, a
     await until(lambda: len(assistant.streams) == 4, 15)
 
 
+async def test_streams_that_drop_in_an_outage_do_not_each_try_history(assistant, time, waiting):
+    await time.passes(5)
+    tried = set()
+    assistant.faults.plan("attach", Fault(503, times=math.inf))
+    assistant.faults.plan("history", Fault(503, times=math.inf, when=lambda call: not tried.add(call["sessionId"])))
+    assistant.cut()
+    await time.passes(5)
+    assert len(tried) < len(waiting)
+    assistant.faults.clear()
+    await until(lambda: len(assistant.streams) == len(waiting), 15)
+
+
 async def test_a_long_session_list_is_read_less_often_and_holds_up_no_turn(team, assistant, time, monkeypatch):
     monkeypatch.setattr(session_list, "SESSIONS_A_SECOND", 1)
     add_sessions(assistant, 200)
