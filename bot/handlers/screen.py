@@ -90,7 +90,7 @@ class Screens:
 
     async def _check_right(self, user: UserId, task: Task) -> None:
         authority, policy = self._services.authority, self._services.policy
-        if await authority.is_among(user, policy.approvers_of_open_cards(task)):
+        if await authority.is_among(user, policy.approvers_of_open_cards(task), urgent=True):
             return
         await authority.requester(user, task.channel)
         if not (await authority.is_among(user, policy.approvers) or await self._is_full_member(user)):

@@ -51,7 +51,7 @@ class Authority:
         actor = Actor(user, await self.may_ask(user) and (in_the_thread or await self.sees(user, task) == "yes"))
         if rights.may_steer(task, actor):
             return actor
-        return Actor(user, actor.may_ask, await self.is_among(user, self._policy.approvers, urgent=True))
+        return Actor(user, actor.may_ask, await self.is_among(user, self._policy.approvers))
 
     async def stopper(self, user: UserId, task: Task, *, in_the_thread: bool) -> Actor:
         """Like `actor`, but asks nothing about someone who may stop the task in any case."""
