@@ -4,6 +4,7 @@ import asyncio
 import random
 
 from bot import clock
+from bot.assistant.errors import AssistantError, Unavailable
 from bot.background import first_of
 from bot.core.ids import SessionId
 
@@ -17,7 +18,7 @@ class Polling:
         self._line = asyncio.Lock()
         self._dropped = asyncio.Lock()
         self._next_at = 0.0
-        self._failing: set[SessionId] = set()
+        self._failing: dict[SessionId, AssistantError] = {}
         self._recovered = asyncio.Event()
         self._held = 0
 
@@ -32,8 +33,8 @@ class Polling:
         self._recovered.set()
         self._recovered = asyncio.Event()
 
-    def failed(self, session: SessionId) -> None:
-        self._failing.add(session)
+    def failed(self, session: SessionId, error: AssistantError) -> None:
+        self._failing[session] = error
 
     async def may_retry(self) -> None:
         """At once, unless several sessions have failed with no success between: then one at a time tries for all."""
@@ -45,11 +46,11 @@ class Polling:
         finally:
             self._held -= 1
 
-    async def after_a_drop(self) -> None:
-        """Streams that drop together are checked one after another, so that the first few reveal an outage."""
+    async def is_an_outage(self) -> bool:
+        """For a stream that has dropped. Those that drop together ask one after another, so the first few find out."""
         async with self._dropped:
             await asyncio.sleep(RESUME_EVERY_S)
-        await self.may_retry()
+        return sum(isinstance(error, Unavailable) for error in self._failing.values()) >= DOWN_AFTER_SESSIONS
 
     async def _spread_after(self, recovered: asyncio.Event) -> None:
         await recovered.wait()

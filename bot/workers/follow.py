@@ -192,8 +192,8 @@ class Follower:
                 silences = self._silences()
                 if in_step and not called and not impatient:
                     continue
-            if stream_ended := reading.done():
-                await self._wait_among_the_dropped()
+            if (stream_ended := reading.done()) and await self._dropped_in_an_outage():
+                raise errors.Unavailable
             try:
                 snapshot = await self._look()
             except (errors.Unavailable, errors.Rejected) as failure:
@@ -222,19 +222,23 @@ class Follower:
         if self._runner.task.open_cards and listener.frames == frames:
             await self._services.polling.turn()
 
-    async def _wait_among_the_dropped(self) -> None:
-        """Only while the turn waits on a card, and nobody acts on it."""
-        if self._runner.task.open_cards and not self._stopping:
-            before = self._stop_and_cards
-            acted = self._runner.until(lambda task: _stop_and_cards(task) != before)
-            await first_of(self._services.polling.after_a_drop(), acted)
+    async def _dropped_in_an_outage(self) -> bool:
+        """Hundreds of turns can wait on cards, and need not each find out. A decision or a Stop is worth a try."""
+
+        def is_in_use(task: Task) -> bool:
+            return task.stopped_by is not None or not task.undecided_cards
+
+        if self._stream_finished or is_in_use(self._runner.task):
+            return False
+        answer = await first_of(self._runner.until(is_in_use), self._services.polling.is_an_outage())
+        return answer and not is_in_use(self._runner.task)
 
     async def _look(self) -> Snapshot:
         try:
             snapshot = await history.snapshot(self._runner, self._services.assistant, self._turn, urgent=self._stopping)
         except errors.AssistantError as error:
             if not isinstance(error, errors.Gone | errors.TooLarge):
-                self._services.polling.failed(self._session)
+                self._services.polling.failed(self._session, error)
             raise
         self._services.polling.succeeded()
         self._live.note_trouble(None)

@@ -6,6 +6,7 @@ import pytest
 
 from bot.assistant import client
 from bot.runtime import polling, session_list
+from bot.runtime.live import TROUBLE_AFTER_S
 from bot.sandbox.assistant.script import Gate, ask_approval, leave_note, say
 from bot.sandbox.faults import Fault
 from tests.support.bulk import add_past_turns, add_sessions, screenshot
@@ -97,7 +98,7 @@ async def test_in_an_outage_one_turn_tries_for_all_but_no_person_is_held(team, a
     await until(lambda: len(assistant.streams) == 4, 15)
 
 
-async def test_streams_that_drop_in_an_outage_do_not_each_try_history(assistant, time, waiting):
+async def test_streams_that_drop_in_an_outage_all_say_so_but_do_not_each_try_history(assistant, time, waiting):
     await time.passes(5)
     tried = set()
     assistant.faults.plan("attach", Fault(503, times=math.inf))
@@ -105,6 +106,7 @@ async def test_streams_that_drop_in_an_outage_do_not_each_try_history(assistant,
     assistant.cut()
     await time.passes(5)
     assert len(tried) < len(waiting)
+    await until(lambda: all("isn't answering" in thread.text for thread in waiting), TROUBLE_AFTER_S + 5)
     assistant.faults.clear()
     await until(lambda: len(assistant.streams) == len(waiting), 15)
 
