@@ -73,6 +73,7 @@ class Reply:
         self.error_text = ""
         self.aborted = False
         self.finished = False
+        self._file_urls: set[str] = set()
         self._text = Text()
         self._parts: dict[str, Part] = {}
         self._open: dict[int, Part] = {}
@@ -126,7 +127,8 @@ class Reply:
                 if not frame.get("preliminary"):
                     self._finish_tool(frame.get("toolCallId"))
             case {"type": "file", "url": str(url)}:
-                if all(file.url != url for file in self.files):
+                if url not in self._file_urls:
+                    self._file_urls.add(url)
                     self.files.append(File(url, str(frame.get("mediaType") or ""), str(frame.get("filename") or "")))
             case {"type": "source-url", "url": str(url)}:
                 self.sources[url] = str(frame.get("title") or "")
@@ -178,6 +180,7 @@ class Reply:
         self._text.drop_from(step.parts)
         at, sources = len(self.text), list(self.sources)[step.sources :]
         self.retractions.append(Retraction(at, before[at:], self.files[step.files :], sources, self.asks[step.asks :]))
+        self._file_urls -= {file.url for file in self.files[step.files :]}
         self.files, self.asks, self.tool = self.files[: step.files], self.asks[: step.asks], None
         for url in sources:
             del self.sources[url]

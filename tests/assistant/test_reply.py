@@ -97,6 +97,12 @@ def test_a_reset_takes_back_the_files_sources_and_cards_of_its_step_alone():
     assert ([file.url for file in reply.files], list(reply.sources), reply.asks) == (["kept"], ["kept"], [])
 
 
+def test_a_repeated_file_counts_once_and_a_retracted_one_can_come_again():
+    kept, retried = ({"type": "file", "url": url} for url in ("kept", "retried"))
+    reply = fold(STEP, kept, STEP_END, STEP, kept, retried, RESET, kept, retried, retried)
+    assert [file.url for file in reply.files] == ["kept", "retried"]
+
+
 def test_a_file_that_replaces_a_retracted_one_gets_a_position_of_its_own():
     transcript, files = Transcript(), [{"type": "file", "url": url} for url in "ab"]
     shown_while_following(transcript, START, STEP, files[0], RESET, files[1])
