@@ -56,29 +56,35 @@ def _submit(task: Task, card: Card, first: int, last: int) -> Block:
 def _pages(card: Card) -> list[tuple[list[Block], list[int]]]:
     """Each page's blocks, and the questions whose inputs it holds."""
     pages: list[tuple[list[Block], list[int]]] = [([], [])]
+    last_size = 0
 
-    def page_for(piece: list[Block]) -> tuple[list[Block], list[int]]:
-        if pages[-1][0] and not _fits(pages[-1][0] + piece):
+    def add(piece: list[Block], size: int) -> None:
+        nonlocal last_size
+        if pages[-1][0] and not _fits(len(pages[-1][0]) + len(piece), last_size + size):
             pages.append(([], []))
-        return pages[-1]
+            last_size = 0
+        pages[-1][0].extend(piece)
+        last_size += size
 
     for index, question in enumerate(card.ask.questions):
         wording = list(blocks.text_sections(_wording(question, index, len(card.ask.questions))))
         inputs = list(_inputs(question, index))
-        if _fits(wording + inputs):
-            inputs = wording + inputs
+        whole = wording + inputs
+        if _fits(len(whole), size := _size(whole)):
+            add(whole, size)
         else:
-            for section in wording:
-                page_for([section])[0].append(section)
-        shown, indexes = page_for(inputs)
-        shown += inputs
-        indexes.append(index)
+            for piece in [*([section] for section in wording), inputs]:
+                add(piece, _size(piece))
+        pages[-1][1].append(index)
     return pages
 
 
-def _fits(shown: list[Block]) -> bool:
-    size = sum(map(limits.size, blocks.texts(shown)))
-    return len(shown) <= limits.MESSAGE_BLOCKS - 3 and size <= limits.MESSAGE_SIZE - 500
+def _size(shown: list[Block]) -> int:
+    return sum(map(limits.size, blocks.texts(shown)))
+
+
+def _fits(block_count: int, size: int) -> bool:
+    return block_count <= limits.MESSAGE_BLOCKS - 3 and size <= limits.MESSAGE_SIZE - 500
 
 
 def _has_select(question: Question) -> bool:
