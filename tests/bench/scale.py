@@ -7,6 +7,8 @@ import time
 from statistics import median
 
 from bot.assistant.client import MOST_HISTORY_BYTES
+from bot.core.rules.asking import MOST_UNSENT_CHARS, MOST_WAITING
+from bot.handlers.limits import MESSAGE_CHARS
 from bot.sandbox.assistant.script import Gate, ask_approval, say
 from bot.sandbox.faults import Fault
 from tests.bench.rig import rig_of
@@ -183,12 +185,38 @@ async def round_trips(checkout):
     return f"PostgreSQL 30 ms away. First words: {summary(words)}; a tap: {summary(taps)}"
 
 
+async def _fill_a_prompt(bench, taken, one_more, refusal):
+    """Behind a running turn, `taken` must all wait and then go whole, and `one_more` must be refused."""
+    member, prompts = bench.team.member, bench.assistant.prompts
+    bench.assistant.will(say("Working.", gate := Gate()))
+    await (thread := await member.mention("go")).shows("Working.")
+    sent = len(prompts)
+    for text in [*taken, one_more]:
+        await member.reply(thread, text)
+    assert refusal in (note := await member.private_note()), note
+    gate.open()
+    await until(lambda: thread.text.count("Done in") == 2, explain=thread.__str__)
+    [prompt] = prompts[sent:]
+    assert [text in prompt for text in [*taken, one_more]] == [True] * len(taken) + [False]
+
+
+async def _past_the_limits_of_a_prompt(bench):
+    longest = [letter * MESSAGE_CHARS for letter in "語éß"]
+    rest = "ø" * (MOST_UNSENT_CHARS - 3 * MESSAGE_CHARS)
+    many = [f"step {number:02}" for number in range(MOST_WAITING)]
+    await _fill_a_prompt(bench, longest[:1], "x" * (MESSAGE_CHARS + 1), "30,001 characters, and I take up to 30,000")
+    await _fill_a_prompt(bench, [*longest, rest], "one more", "may hold 100,000 characters together")
+    await _fill_a_prompt(bench, many, "one more", "50 messages are already waiting")
+
+
 async def past_the_limits(checkout):
     cap_mb = 600
     async with rig_of(checkout) as bench:
         resource.prlimit(bench.bot.process.pid, resource.RLIMIT_DATA, (cap_mb * MB, cap_mb * MB))
+        await _past_the_limits_of_a_prompt(bench)
+        prompts_mb = bench.peak_mb
         await (thread := await bench.team.member.mention("go")).ends()
-        [session] = bench.assistant.sessions.values()
+        *_, session = bench.assistant.sessions.values()
         add_past_turns(bench.assistant, session, 1, MOST_HISTORY_BYTES - MB)
         await _another_turn(bench, thread)
         add_past_turns(bench.assistant, session, 1, 3 * MOST_HISTORY_BYTES)
@@ -198,8 +226,9 @@ async def past_the_limits(checkout):
         await until(lambda: "session list is too large" in bench.bot.log.read_text())
         await (await bench.team.member.mention("go")).ends()
         return (
-            f"under a cap of {cap_mb} MB, a page of 99 MB is read, and one of 300 MB and a list of 250,000 are "
-            f"refused with a message: peak {bench.peak_mb:.0f} MB"
+            f"under a cap of {cap_mb} MB, a prompt at each limit is sent, and more is refused with a message: peak "
+            f"{prompts_mb:.0f} MB. A page of 99 MB is read, and one of 300 MB and a list of 250,000 are refused with a "
+            f"message: peak {bench.peak_mb:.0f} MB"
         )
 
 
