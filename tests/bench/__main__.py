@@ -5,15 +5,13 @@ import asyncio
 import gc
 from pathlib import Path
 
-from tests.bench import catch_up, company, cost, features, lag, phones, scale
+from tests.bench import catch_up, company, cost, features, lag, operating, phones, scale
 from tests.support.process import ROOT
 
 
 async def main():
-    costs = {
-        measure.__name__: measure
-        for measure in [*cost.ALL, *company.ALL, *features.ALL, *phones.ALL, *scale.ALL, catch_up.catch_up]
-    }
+    modules = (cost, company, features, phones, operating, scale, catch_up)
+    costs = {measure.__name__: measure for module in modules for measure in module.ALL}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=["lag", *costs], help=f"any of: lag, {', '.join(costs)}")
     parser.add_argument("--rows", type=int, nargs="+", help="only these rows of the lag table, from 0")

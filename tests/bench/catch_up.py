@@ -15,29 +15,32 @@ from tests.scenarios.conftest import Bot
 from tests.support.slack_client import BOT, Team, until
 from tests.support.time_travel import VirtualTime
 
-CONVERSATIONS, CHANGED_THREADS, OPEN_CARDS, PEOPLE = 200, 400, 50, 20
-
 
 async def catch_up():
+    return "".join([f"\n{await _catch_up(conversations)}" for conversations in (20, 200)])
+
+
+async def _catch_up(conversations):
     with pytest.MonkeyPatch.context() as patch, TemporaryDirectory() as folder, structlog.testing.capture_logs():
         time = VirtualTime(patch)
         async with serving.sandbox(manifest.load(), time.now) as sandbox:
             bot = Bot(sandbox, Path(folder))
             await bot.start()
             try:
-                return await _measure(bot, sandbox.slack, sandbox.assistant, time)
+                return await _measure(bot, sandbox.slack, sandbox.assistant, time, conversations)
             finally:
                 await bot.stop()
 
 
-async def _measure(bot, slack, assistant, time):
+async def _measure(bot, slack, assistant, time, conversations):
+    changed_threads, card_count = 2 * conversations, conversations // 4
     slack.latency_s, assistant.parallel_limit, team = 0.04, math.inf, Team(slack)
-    people = [team.hire(f"Asker{number}") for number in range(PEOPLE)]
-    channels = [team.channel(f"C0ROOM{number:03d}") for number in range(CONVERSATIONS - len(slack.workspace.channels))]
+    people = [team.hire(f"Asker{number}") for number in range(conversations // 10)]
+    channels = [team.channel(f"C0ROOM{number:03d}") for number in range(conversations - len(slack.workspace.channels))]
     cards = {}
-    for number in range(OPEN_CARDS):
+    for number in range(card_count):
         assistant.will(ask_approval("payments.send"))
-        thread = await people[number % PEOPLE].mention("pay", channels[number])
+        thread = await people[number % len(people)].mention("pay", channels[number])
         cards[thread] = await thread.card()
     await time.passes(70)
 
@@ -46,9 +49,9 @@ async def _measure(bot, slack, assistant, time):
     for thread in cards:
         team.approver.write("looking at it", thread.channel, thread.ts)
     missed = []
-    for number in range(CHANGED_THREADS - OPEN_CARDS):
+    for number in range(changed_threads - card_count):
         missed.append(thread := team.thread(team.member.write("an alert", channels[number % len(channels)])))
-        people[number % PEOPLE].write(f"{BOT} look into this", thread.channel, thread.ts)
+        people[number % len(people)].write(f"{BOT} look into this", thread.channel, thread.ts)
     time.skip(3600)
 
     async def seconds_until(condition, since):
@@ -65,16 +68,20 @@ async def _measure(bot, slack, assistant, time):
         await team.member.reply(thread, f"{BOT} go")
         return await seconds_until(lambda: len(assistant.prompts) > sent, asked_at)
 
+    def all_offered():
+        return all("Start now" in thread.buttons for thread in missed)
+
     unread = {thread.ts for thread in cards}
     slack.faults.plan("conversations.replies", Fault(when=lambda call: unread.discard(call["ts"])))
     started_at, open_cards = time.now(), list(cards.values())
     await bot.start()
     first_tap_s = await tap(open_cards.pop())
     cards_s = await seconds_until(lambda: not unread, started_at)
-    await time.passes(120)
+    await time.passes(0.6 * conversations)
     busy_s = await live_request()
+    assert not all_offered(), "the live request came after catching up had ended"
     await bot.caught_up()
-    all_s = await seconds_until(lambda: all("Start now" in thread.buttons for thread in missed), started_at)
+    all_s = await seconds_until(all_offered, started_at)
     await time.passes(70)
     quiet_s = await live_request()
 
@@ -83,9 +90,12 @@ async def _measure(bot, slack, assistant, time):
     await bot.start()
     second_tap_s = await tap(open_cards.pop())
     return (
-        f"{CONVERSATIONS} conversations, {CHANGED_THREADS} changed threads and {OPEN_CARDS} open cards, after two "
+        f"{conversations} conversations, {changed_threads} changed threads and {card_count} open cards, after two "
         f"hours: a tap at once is delivered in {first_tap_s:.1f} s, all cards are safe in {cards_s:.0f} s, and all is "
         f"caught up in {all_s / 60:.1f} minutes, with {slack.rate_limited.total()} 429s. A live request meanwhile is "
         f"sent in {busy_s:.2f} s, and afterwards in {quiet_s:.2f} s. After ten seconds away, a tap takes "
         f"{second_tap_s:.1f} s"
     )
+
+
+ALL = [catch_up]

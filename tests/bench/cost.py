@@ -1,9 +1,7 @@
 """Everything but lag: acks, taps, CPU, memory and start-up. Each function returns its finding."""
 
 import asyncio
-import sqlite3
 import time
-from contextlib import closing
 from statistics import median, quantiles
 
 from bot.runtime.copies import COPIES_AT_ONCE
@@ -143,29 +141,26 @@ async def context():
 
 
 async def files():
-    async with rig() as bench:
-        await (await bench.team.member.mention("warm up")).ends()
-        before = peak = bench.memory_mb
-        thread = await bench.team.member.mention("look", files=[bench.team.member.attach("big.bin", bytes(FILE_BYTES))])
-        while "Done in" not in thread.text:
-            peak = max(peak, bench.memory_mb)
-            await asyncio.sleep(0.01)
-        assert [len(file.content) for file in bench.assistant.files.stored.values()] == [FILE_BYTES]
-    return f"a 100 MB attachment raises memory from {before:.0f} MB to {peak:.0f} MB"
+    findings = []
+    for size in (FILE_BYTES // 10, FILE_BYTES):
+        async with rig() as bench:
+            await (await bench.team.member.mention("warm up")).ends()
+            before_mb = peak_mb = bench.memory_mb
+            attached, before_s = bench.team.member.attach("big.bin", bytes(size)), bench.cpu_s
+            thread = await bench.team.member.mention("look", files=[attached])
+            while "Done in" not in thread.text:
+                peak_mb = max(peak_mb, bench.memory_mb)
+                await asyncio.sleep(0.01)
+            assert [len(file.content) for file in bench.assistant.files.stored.values()] == [size]
+            cpu_ms = (bench.cpu_s - before_s) * 1000
+            findings.append(f"{size // 2**20} MB takes {cpu_ms:.0f} ms of CPU and {peak_mb - before_mb:.0f} MB more")
+    return "an attachment of " + "; one of ".join(findings)
 
 
 async def start_up():
     help_ms = median([await timed(command("--help", cwd=ROOT)) for _ in range(5)])
     async with rig() as bench:
-        await (await bench.team.member.mention("go")).ends()
-        await asyncio.sleep(2)
-        await bench.bot.kill()
-        with closing(sqlite3.connect(bench.bot.settings["DATABASE_URL"].removeprefix("sqlite:///"))) as store, store:
-            [(record,)] = store.execute("SELECT state FROM tasks")
-            keys = [(f"C1:{number}",) for number in range(100_000)]
-            store.executemany("INSERT INTO tasks (key, state, open) VALUES (?, ?, 0)", [(*key, record) for key in keys])
-            store.executemany("INSERT INTO askers VALUES (?, 'U1', 0)", keys)
-            store.executemany(f"INSERT INTO events VALUES (NULL, ?1, ?1, {time.time()}, NULL)", keys)
+        await bench.stop_with_finished_tasks(100_000)
         starts_ms = []
         for _ in range(3):
             await bench.bot.kill()

@@ -9,6 +9,7 @@ import sqlite3
 import string
 import time
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import structlog
@@ -21,19 +22,23 @@ from bot.core.post import Post
 from bot.core.requests import Request, Requests
 from bot.core.task import Task
 from bot.policy import Policy
+from bot.runtime.transcript import Transcript
 from bot.runtime.workspace import RESUME_EVERY_S
+from bot.sandbox.assistant.script import raise_card
 from bot.sandbox.slack.workspace import BOT_USER, TEAM
 from bot.slack import intent, markdown, markup
 from bot.slack.api import Identity
 from bot.store.database import Database
 from bot.views import approval, overview, prompt, question, reply
 from bot.views.layout import Layout
-from tests.bench.rig import rig_of
+from tests.bench.cost import timed
+from tests.bench.growth import at_two_sizes, row
+from tests.bench.rig import rig, rig_of
 from tests.bench.scale import raise_cards
 from tests.support import rich_text
 from tests.support.company import GROUP, hire_approvers
 from tests.support.process import ROOT
-from tests.support.slack_client import until
+from tests.support.slack_client import until, words
 
 IDENTITY = Identity("T1", "U0BOT0001", "https://acme.slack.com/", frozenset())
 POLICY = Policy(("U0BOSS001",))
@@ -161,20 +166,41 @@ def split_markdown(size):
     return work
 
 
-@feature(100, "steps")
-def streamed_turn(size):
-    frames = []
-    for step in map(str, range(size)):
+def _frames(steps):
+    frames = [{"type": "start"}]
+    for step in map(str, range(steps)):
         frames += [{"type": "start-step"}, {"type": "text-start", "id": step}]
         frames += [{"type": "text-delta", "id": step, "delta": f"{_word()} "} for _ in range(20)]
         frames += [{"type": "text-end", "id": step}, {"type": "file", "url": f"https://example.com/{step}"}]
         frames += [{"type": "tool-output-available", "toolCallId": step}, {"type": "finish-step"}]
+    return frames
+
+
+@feature(100, "steps")
+def streamed_turn(size):
+    frames = _frames(size)
 
     def work():
         folded = Reply()
         for frame in frames:
             folded.feed(frame)
             len(folded.text)
+        assert (len(folded.text.split()), len(folded.files)) == (20 * size, size)
+
+    return work
+
+
+@feature(100, "steps")
+def followed_turn(size):
+    """As a running turn reads its stream, if it is redrawn after every frame."""
+    frames = _frames(size)
+
+    def work():
+        (transcript := Transcript()).follow(folded := Reply())
+        for frame in frames:
+            folded.feed(frame)
+            len(transcript.text)
+        assert (len(transcript.text.split()), len(transcript.files)) == (20 * size, size)
 
     return work
 
@@ -209,8 +235,8 @@ def _in_a_store(work, fill):
 def audit_csv(size):
     def fill(store):
         same = "team, task, event, person, choice, place, action, askers, detail"
-        row = f"INSERT INTO audit (at, card, shown, {same}) SELECT ?, ?, ?, {same} FROM audit LIMIT 1"
-        store.executemany(row, [(number, _word(), f"{_words(6)}\n{_words(20)}") for number in range(size)])
+        insert = f"INSERT INTO audit (at, card, shown, {same}) SELECT ?, ?, ?, {same} FROM audit LIMIT 1"
+        store.executemany(insert, [(number, _word(), f"{_words(6)}\n{_words(20)}") for number in range(size)])
 
     async def export(database):
         with contextlib.redirect_stdout(io.StringIO()):
@@ -240,20 +266,16 @@ async def _cpu_ms(work):
     return min(times)
 
 
-def _row(name, usual, unit, small_ms, large_ms):
-    times = f"{small_ms:.1f} | {large_ms:.1f} | {large_ms / small_ms:.1f}×"
-    return f"| {name.replace('_', ' ')} | {usual:,} {unit} | {times} |"
-
-
 async def features():
     rows = ["\n| Feature | Usual size | ms | ms at ten times that | Growth |", "|---|---|---|---|---|"]
     with structlog.testing.capture_logs():
         for name, (prepare, usual, unit) in FEATURES.items():
-            rows.append(_row(name, usual, unit, await _cpu_ms(prepare(usual)), await _cpu_ms(prepare(10 * usual))))
+            rows.append(row(name, usual, unit, await _cpu_ms(prepare(usual)), await _cpu_ms(prepare(10 * usual))))
     return "\n".join(rows)
 
 
-async def _with_open_cards(count):
+@at_two_sizes(30, "open cards")
+async def many_open_cards(count):
     """The process's CPU for opening Home, for a round of reminders, and for a restart."""
 
     async def cpu_ms(work):
@@ -284,13 +306,30 @@ async def _with_open_cards(count):
         await restart(REMIND_AFTER="1s,24h")
         await until(lambda: all("🔔" in person.inbox.text for person in approvers), 120)
         await bench.goes_quiet()
-        return home_ms, restart_ms - empty_ms, bench.cpu_s * 1000 - restart_ms
+        return {
+            "opening Home": home_ms,
+            "a restart, beyond an empty one": restart_ms - empty_ms,
+            "reminding 300 approvers": bench.cpu_s * 1000 - restart_ms,
+        }
 
 
-async def many_open_cards():
-    names = ("opening Home", "a restart, beyond an empty one", "reminding 300 approvers")
-    found = zip(names, await _with_open_cards(30), await _with_open_cards(300), strict=True)
-    return "".join(f"\n{_row(name, 30, 'open cards', small_ms, large_ms)}" for name, small_ms, large_ms in found)
+@at_two_sizes(50, "secrets")
+async def modal(secrets):
+    """Slack allows 3 s from the tap on Full request until the modal opens. It may be filled later."""
+    async with rig() as bench:
+        approver, modals = bench.team.approver, bench.slack.workspace.modals
+        bench.assistant.will(raise_card("hitl-approval", payment := _payment(secrets)))
+        card, times_ms = await (await bench.team.member.mention("pay")).card(), []
+        for _ in range(7):
+            modals.clear()
+            await asyncio.sleep(0.5)
+            _, *opened_and_filled = await asyncio.gather(
+                approver.tap(card, "Full request"), timed(until(lambda: modals)), timed(approver.modal())
+            )
+            assert f"pin: {payment['params']['accounts'][-1]['pin']}" in words(modals[approver.id])
+            times_ms.append(opened_and_filled)
+    opened_ms, filled_ms = map(median, zip(*times_ms, strict=True))
+    return {"tap to an open modal": opened_ms, "tap to the full request in it": filled_ms}
 
 
-ALL = [features, many_open_cards]
+ALL = [features, many_open_cards, modal]

@@ -1,13 +1,11 @@
-"""Pictures and usage. Each function returns its finding."""
+"""Phones, pictures and usage, in real time."""
 
 import asyncio
 import io
 import math
 import os
 import random
-import sqlite3
 import time
-from contextlib import closing
 from statistics import median
 
 from bot.assistant.client import Assistant
@@ -16,24 +14,53 @@ from bot.sandbox.assistant.script import ask_approval
 from bot.sandbox.assistant.server import API_KEY
 from bot.sandbox.faults import Fault
 from bot.sandbox.slack.workspace import BOT_TOKEN
-from bot.slack import files
+from bot.slack import files, limits
 from bot.slack.api import Slack
 from tests.bench.cost import timed
+from tests.bench.growth import at_two_sizes
 from tests.bench.rig import rig
-from tests.support.slack_client import until
+from tests.support.slack_client import until, words
 
-CAPTURE_S, LIST_S, TURNS = 0.5, 0.1, 100_000
+CAPTURE_S, LIST_S = 0.5, 0.1
 
 
-async def picture():
+def add_phones(assistant, count):
+    assistant.faults.plan("devices", Fault(delay_s=LIST_S, times=math.inf))
+    return [assistant.devices.add(f"Phone {os.urandom(4).hex()}") for _ in range(count)]
+
+
+async def _answered(person, command, shown):
+    before = len(person.notes)
+    await person.command(command)
+    await until(lambda: shown in str(person.notes[before:]), explain=lambda: person.notes[before:])
+
+
+@at_two_sizes(250, "phones")
+async def phone_list(phones):
+    async with rig() as bench:
+        add_phones(bench.assistant, phones)
+        member, list_ms, menu_ms = bench.team.member, [], []
+
+        async def menu():
+            shown = words(await member.inbox.offers("Show screen"))
+            assert f"the other {phones - limits.SELECT_OPTIONS:,}" in shown, shown
+
+        for number in range(5):
+            list_ms.append(await timed(_answered(member, "devices", f"{phones:,} phones, {phones:,} running")))
+            member = bench.team.hire(f"Asker{number}")  # Whose direct messages hold no menu yet.
+            menu_ms.append(await timed(asyncio.gather(member.dm("screen"), menu())))
+    return {"the list of phones": median(list_ms), "the menu of phones": median(menu_ms)}
+
+
+@at_two_sizes(1, "MB, among 250 phones")
+async def picture(size_mb):
     """Beside the least that it could take: a capture and an upload, with no bot around them."""
     async with rig() as bench:
         devices, approver = bench.assistant.devices, bench.team.approver
-        phone, *_ = (devices.add(f"Phone {number}") for number in range(250))
-        content = plain_screen(phone) + os.urandom(2**20)
+        phone, *_ = add_phones(bench.assistant, 250 * size_mb)
+        content = plain_screen(phone) + os.urandom(size_mb * 2**20)
         devices.screen = lambda _device: content
         bench.assistant.faults.plan("capture", Fault(delay_s=CAPTURE_S, times=math.inf))
-        bench.assistant.faults.plan("devices", Fault(delay_s=LIST_S, times=math.inf))
         bench.assistant.will(ask_approval("payments.send", deviceId=phone.id))
         card, shared = await (await bench.team.member.mention("pay")).card(), asyncio.Queue()
         bench.slack.workspace.on_write = lambda message: "files" in message.extras and shared.put_nowait(message)
@@ -53,21 +80,20 @@ async def picture():
             bare_ms.append(await timed(asyncio.gather(bare(), shared.get())))
         await slack.close()
         await assistant.close()
-    return (
-        f"tap to picture {median(tapped_ms):.0f} ms, a bare capture and upload {median(bare_ms):.0f} ms: "
-        f"{median(tapped_ms) / median(bare_ms):.2f}x (1 MB, 250 phones, a capture takes {CAPTURE_S * 1000:.0f} ms)"
-    )
+        assert list(bench.slack.workspace.files.values()) == [content] * 14
+    return {"tap to picture": median(tapped_ms), "a bare capture and upload": median(bare_ms)}
 
 
-async def usage():
+@at_two_sizes(10_000, "turns")
+async def usage(count):
     """All of the turns are in this month, by 300 people in 50 channels."""
     async with rig(MONTHLY_BUDGET="100000") as bench:
         member, approver, pick, now = bench.team.member, bench.team.approver, random.Random(1).choice, time.time()
         people = [member.id, *(f"U0PERSON{number:03}" for number in range(299))]
         channels = [f"C0ROOM{number:03}" for number in range(50)]
-        turns = [(f"turn{number}", now, pick(channels), pick(people)) for number in range(TURNS)]
+        turns = [(f"turn{number}", now, pick(channels), pick(people)) for number in range(count)]
         await bench.bot.kill()
-        with closing(sqlite3.connect(bench.bot.settings["DATABASE_URL"].removeprefix("sqlite:///"))) as store, store:
+        with bench.opened_store() as store:
             store.executemany("INSERT INTO turns VALUES (?1, 'turn', ?2, ?1, ?3, ?1, ?4, 120000, ?2, 0)", turns)
             store.executemany(
                 "INSERT INTO audit (turn, at, task, person, askers, team, event, detail, card, choice, place, action, "
@@ -78,19 +104,11 @@ async def usage():
         await bench.bot.start()
         await bench.goes_quiet()
 
-        async def answered(person, command, shown):
-            before = len(person.notes)
-            await person.command(command)
-            await until(lambda: shown in str(person.notes[before:]), explain=lambda: person.notes[before:])
-
-        own_ms = median([await timed(answered(member, "usage", "By channel")) for _ in range(5)])
-        all_ms = median([await timed(answered(approver, "usage", f"in {TURNS:,} turns")) for _ in range(5)])
-        audit_ms = await timed(answered(approver, "audit", "audit trail"))
-        assert f"{TURNS:,} entries" in approver.inbox.text, approver.notes[-1]
-    return (
-        f"with {TURNS:,} turns: one's own {own_ms:.0f} ms, everyone's {all_ms:.0f} ms; "
-        f"the month's audit as CSV {audit_ms / 1000:.1f} s"
-    )
+        own_ms = median([await timed(_answered(member, "usage", "By channel")) for _ in range(5)])
+        all_ms = median([await timed(_answered(approver, "usage", f"in {count:,} turns")) for _ in range(5)])
+        audit_ms = await timed(_answered(approver, "audit", "audit trail"))
+        assert f"{count:,} entries" in approver.inbox.text, approver.notes[-1]
+    return {"one's own usage": own_ms, "everyone's usage": all_ms, "the month's audit as CSV": audit_ms}
 
 
-ALL = [picture, usage]
+ALL = [phone_list, picture, usage]

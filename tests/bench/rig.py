@@ -2,9 +2,10 @@
 
 import asyncio
 import re
+import sqlite3
 import sys
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -37,6 +38,28 @@ class Rig:
     @property
     def peak_mb(self):
         return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.bot.process.pid}/status").read_text())[1]) / 1024
+
+    @property
+    def store(self):
+        return Path(self.bot.settings["DATABASE_URL"].removeprefix("sqlite:///"))
+
+    @contextmanager
+    def opened_store(self):
+        with closing(sqlite3.connect(self.store)) as store, store:
+            yield store
+
+    async def stop_with_finished_tasks(self, count):
+        """Runs one task, and leaves that many copies of it in the store."""
+        await (await self.team.member.mention("go")).ends()
+        await asyncio.sleep(2)
+        await self.bot.kill()
+        with self.opened_store() as store:
+            [record] = store.execute("SELECT state, display FROM tasks")
+            keys = [(f"C1:{number}",) for number in range(count)]
+            rows = [(*key, *record) for key in keys]
+            store.executemany("INSERT INTO tasks (key, state, display, open) VALUES (?, ?, ?, 0)", rows)
+            store.executemany("INSERT INTO askers VALUES (?, 'U1', 0)", keys)
+            store.executemany(f"INSERT INTO events VALUES (NULL, ?1, ?1, {time.time()}, NULL)", keys)
 
     async def goes_quiet(self, within_s=60):
         for _ in range(within_s // 2):
