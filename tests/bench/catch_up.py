@@ -17,7 +17,7 @@ from tests.support.time_travel import VirtualTime
 
 
 async def catch_up():
-    return "".join([f"\n{await _catch_up(conversations)}" for conversations in (20, 200)])
+    return "".join([f"\n{await _catch_up(conversations)}" for conversations in (20, 200, 2000)])
 
 
 async def _catch_up(conversations):
@@ -55,7 +55,7 @@ async def _measure(bot, slack, assistant, time, conversations):
     time.skip(3600)
 
     async def seconds_until(condition, since):
-        await until(condition, 3600)
+        await until(condition, 3 * 3600)
         return time.now() - since
 
     async def tap(card):
@@ -80,10 +80,11 @@ async def _measure(bot, slack, assistant, time, conversations):
     await time.passes(0.6 * conversations)
     busy_s = await live_request()
     assert not all_offered(), "the live request came after catching up had ended"
+    await seconds_until(all_offered, started_at)
     await bot.caught_up()
-    all_s = await seconds_until(all_offered, started_at)
+    all_s = time.now() - started_at
     await time.passes(70)
-    quiet_s = await live_request()
+    quiet_s, limited = await live_request(), slack.rate_limited.total()
 
     await bot.stop()
     await time.passes(10)
@@ -92,9 +93,9 @@ async def _measure(bot, slack, assistant, time, conversations):
     return (
         f"{conversations} conversations, {changed_threads} changed threads and {card_count} open cards, after two "
         f"hours: a tap at once is delivered in {first_tap_s:.1f} s, all cards are safe in {cards_s:.0f} s, and all is "
-        f"caught up in {all_s / 60:.1f} minutes, with {slack.rate_limited.total()} 429s. A live request meanwhile is "
+        f"caught up in {all_s / 60:.1f} minutes, with {limited} 429s. A live request meanwhile is "
         f"sent in {busy_s:.2f} s, and afterwards in {quiet_s:.2f} s. After ten seconds away, a tap takes "
-        f"{second_tap_s:.1f} s"
+        f"{second_tap_s:.1f} s, with {slack.rate_limited.total() - limited} 429s"
     )
 
 
