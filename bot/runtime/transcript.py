@@ -163,7 +163,7 @@ class Transcript:
             self._text, self._steps = text, max(self._steps, reply.steps)
             settled = markdown.settled_length(self._text) if reply.mid_text else len(self._text)
             self._settled = max(self._settled, settled)
-        standing = sum(file not in self._retracted_files for file in self._files)
+        standing = len(self._files) - sum(file in self._files for file in self._retracted_files)
         self._files += [file for file in reply.files[standing:] if file not in self._files]
         self.sources |= reply.sources
         self.used_tools = self.used_tools or reply.used_tools
