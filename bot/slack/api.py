@@ -147,6 +147,7 @@ class Slack:
         """Call once, for a caller that already holds the scheduler's grant."""
         name = name_of(method)
         metrics.slack_calls.labels(name).inc()
+        self.scheduler.sending(name)
         try:
             response = await method(*args, **kwargs)
         except SlackApiError as error:

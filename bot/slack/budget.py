@@ -5,7 +5,8 @@ from enum import IntEnum
 
 from bot.slack import limits
 
-WINDOW_S = 60.5  # Slack counts a call when it arrives, which is a little after we count it.
+ARRIVES_WITHIN_S = 0.5  # Slack counts a call when it arrives, which is a little after we count it.
+WINDOW_S = 60 + ARRIVES_WITHIN_S
 RESERVE = 2
 KEPT_FROM_BACKLOG = 0.16
 KEPT_FROM_SPARE = 0.45
@@ -43,6 +44,7 @@ class Window:
         self._paced = method in _PACED
         self._reserve = 0 if method in _NEVER_URGENT else RESERVE
         self._calls: deque[float] = deque()
+        self._unsent: deque[float] = deque(maxlen=self._limit)
         self._paused_until = self._next_paced_at = self._restore_at = self._busy_since = float("-inf")
         if spent_until is not None:
             # An earlier process spent an unknown amount. Assume a steady pace, which rules out a burst.
@@ -62,10 +64,19 @@ class Window:
         if not self._calls or now - self._calls[-1] > LULL_S:
             self._busy_since = now
         self._calls.append(now)
+        self._unsent.append(now)
         if self._paced and priority >= Priority.LIVE:
             gap = self._gap(now, growing)
             # Idle time is credited up to one call, so that a status edit does not delay the next text edit.
             self._next_paced_at = max(self._next_paced_at, now - WINDOW_S / self._limit) + gap
+
+    def sending(self, now: float) -> None:
+        """A call that leaves well after its grant, such as behind a slow store, counts from now."""
+        granted_at = self._unsent.pop() if self._unsent else now  # The newest, since some grants are never used.
+        if now - granted_at > ARRIVES_WITHIN_S / 2:
+            if granted_at in self._calls:
+                self._calls.remove(granted_at)
+            self._calls.append(now)
 
     def refused(self, now: float, retry_after_s: float) -> None:
         """After a 429: pause, and lower the limit to about the number of calls that Slack accepted."""

@@ -56,6 +56,10 @@ class Scheduler:
             loop.call_soon(self._queue(claim.method, claim.channel).add, claim, ticket)
         return ticket
 
+    def sending(self, method: str) -> None:
+        if (queue := self._queues.get((method, ""))) and isinstance(queue.budget, Window):
+            queue.budget.sending(clock.monotonic())
+
     def refused(self, method: str, channel: str, retry_after_s: float) -> None:
         self._queue(method, channel).budget.refused(clock.monotonic(), retry_after_s)
 

@@ -48,6 +48,22 @@ def test_every_claim_is_granted_and_none_over_budget(planned):
     assert set(on_virtual_time(work())) <= {0}
 
 
+@given(st.floats(0, 20), st.integers(1, 80))
+def test_calls_that_leave_late_do_not_push_a_later_minute_over_budget(late_s, late_calls):
+    async def work():
+        scheduler, slack = Scheduler(), Rates()
+
+        async def call(number):
+            await granted_at(scheduler, EDIT, Priority.PROMPT)
+            await asyncio.sleep(late_s if number < late_calls else 0)
+            scheduler.sending(EDIT)
+            return slack.retry_after(EDIT, "C1", now())
+
+        return await asyncio.gather(*map(call, range(160)))
+
+    assert set(on_virtual_time(work())) == {0}
+
+
 def test_the_latest_visitor_goes_first_and_other_spare_work_waits_in_order():
     async def work():
         scheduler, order = Scheduler(), []
