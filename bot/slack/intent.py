@@ -30,6 +30,11 @@ def _any_of(phrases: str) -> str:
     return f"(?:(?:{'|'.join(longest_first)}) )"
 
 
+def _run_of(*patterns: str) -> str:
+    """Any number of them, with no backtracking. Not `*+`, which matches wrongly before Python 3.11.5."""
+    return f"(?>(?:{'|'.join(patterns)})*)"
+
+
 _SOMEONE = "@someone"
 _POLITE = _any_of("please, pls, plz, kindly, sorry, for me")
 _GREETING = _any_of("hey, hi, hello, yo, bot, mobilerun")
@@ -54,12 +59,12 @@ _AROUND_THANKS = _any_of(
 _CALLING = _any_of("cc, fyi, ping, attn, over to you")
 
 _LEAD_IN = f"{_POLITE}|{_GREETING}|{_THANKS}|{_BEFORE_STOP}"
-_ONLY_LEAD_IN = re.compile(f"(?:{_LEAD_IN})*+")
-_ONLY_STOP = re.compile(f"(?:{_LEAD_IN})*+{_STOP}(?:{_AFTER_STOP}|{_STOP}|{_LEAD_IN})*+")
-_NOTHING_MORE = re.compile(f"(?:{_THANKS}|{_AFTER_STOP}|{_STOP}|{_LEAD_IN}|{_AROUND_THANKS}(?<!{_SOMEONE} ))*+")
+_ONLY_LEAD_IN = re.compile(_run_of(_LEAD_IN))
+_ONLY_STOP = re.compile(_run_of(_LEAD_IN) + _STOP + _run_of(_AFTER_STOP, _STOP, _LEAD_IN))
+_NOTHING_MORE = re.compile(_run_of(_THANKS, _AFTER_STOP, _STOP, _LEAD_IN, f"{_AROUND_THANKS}(?<!{_SOMEONE} )"))
 _LITERAL = re.compile(r"\bsto+p+ ")
-_ONLY_THANKS = re.compile(f"(?:{_AROUND_THANKS}|{_GREETING})*+{_THANKS}(?:{_THANKS}|{_AROUND_THANKS}|{_GREETING})*+")
-_TO_SOMEONE = re.compile(f"(?:{_GREETING}|{_CALLING})*+{_SOMEONE} ")
+_ONLY_THANKS = re.compile(_run_of(_AROUND_THANKS, _GREETING) + _THANKS + _run_of(_THANKS, _AROUND_THANKS, _GREETING))
+_TO_SOMEONE = re.compile(_run_of(_GREETING, _CALLING) + f"{_SOMEONE} ")
 
 _PIECE = re.compile(
     r"(?P<someone><(?:@|!subteam\^|!here|!channel|!everyone)[^<>]*>(?!['’]s))"
