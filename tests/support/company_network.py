@@ -30,7 +30,7 @@ class CompanyNetwork(AsyncExitStack):
             return resolve("127.0.0.1", *rest, **named)
 
         monkeypatch.setattr(socket, "getaddrinfo", resolve_to_loopback)
-        self.callback(lambda: [writer.transport.abort() for writer in self._writers])
+        self.callback(lambda: [writer.transport.abort() for writer in self._writers if not writer.is_closing()])
 
     async def behind_tls(self, name, url):
         """A new address for the server at `url`."""
