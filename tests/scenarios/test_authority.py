@@ -112,7 +112,7 @@ async def test_one_person_tapping_twice_is_not_two_people_even_across_a_restart(
 ):
     thread, card, second = two_person_payment
     await bot.restart()
-    await team.approver.tap(await team.approver.inbox.card(), "Allow once")
+    await team.approver.tap(card, "Allow once")
     assert "needs a second person" in await team.approver.private_note()
     assert assistant.decisions == []
     await second.tap(card, "Allow once")
