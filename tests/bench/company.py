@@ -6,7 +6,6 @@ import math
 import random
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from statistics import mean, quantiles
 
 from bot.clock import monotonic
@@ -166,7 +165,7 @@ async def company():
                 await approver.open_home()
             print(f"company: {await measure(team, company)}", flush=True)
         assert chatter.cancel(), chatter.exception()
-        store = Path(company.bench.bot.settings["DATABASE_URL"].removeprefix("sqlite:///"))
+        store = company.bench.store
         stored = any(CHATTER.encode() in file.read_bytes() for file in store.parent.glob(f"{store.name}*"))
         reminded = sum("🔔" in approver.inbox.text for approver in company.approvers)
         return (
